@@ -1,0 +1,92 @@
+import { Refusal } from "../actions.ts";
+import type { Pull } from "../pull.ts";
+import type { Repo } from "../repo.ts";
+import type { Json } from "../wire.ts";
+import { commitView } from "./commit.ts";
+import { actor, lazy, type View, type Viewer } from "./common.ts";
+import { pullView } from "./pull.ts";
+import { rulesView } from "./rules.ts";
+
+export function pullList(pulls: Pull[], { states, headRefName, baseRefName, orderBy }: Json, viewer: Viewer) {
+  const key = orderBy?.field === "UPDATED_AT" ? "updatedAt" : "createdAt";
+  const matching = pulls
+    .filter((pull) => !states || states.includes(pull.state))
+    .filter((pull) => (headRefName ?? pull.branch) === pull.branch && (baseRefName ?? pull.base) === pull.base)
+    .sort((a, b) => a[key] - b[key]);
+  return lazy(orderBy?.direction === "DESC" ? matching.reverse() : matching, (pull) => pullView(pull, viewer));
+}
+
+export function refView(repo: Repo, name: string, viewer: Viewer): View | null {
+  const oid = repo.branches.get(name);
+  if (!oid) return null;
+  return {
+    id: `REF_${repo.id}_${name}`,
+    name,
+    prefix: "refs/heads/",
+    target: () => commitView(repo.commit(oid), viewer),
+    repository: () => repoView(repo, viewer),
+    ...rulesView(repo, name, viewer.login),
+    associatedPullRequests: (args) => {
+      const pulls = [...repo.pulls, ...(repo.parent?.pulls ?? [])];
+      const fromHere = pulls.filter((pull) => pull.headRepo === repo && pull.branch === name);
+      return pullList(fromHere, args, viewer);
+    },
+    compare: ({ headRef }) => {
+      const head = repo.find(headRef);
+      if (!head) throw new Refusal(404, `Could not resolve head ref '${headRef}'.`);
+      const { aheadBy, behindBy, commits } = repo.compare(oid, head.oid);
+      const status = [aheadBy ? "AHEAD" : "IDENTICAL", aheadBy ? "DIVERGED" : "BEHIND"][Math.sign(behindBy)];
+      return { aheadBy, behindBy, status, commits: lazy(commits, (it) => commitView(repo.commit(it), viewer)) };
+    },
+  };
+}
+
+export function repoView(repo: Repo, viewer: Viewer): View {
+  const pullRequest = ({ number }: Json) => {
+    const pull = repo.pulls.find((it) => it.number === number);
+    if (!pull) throw new Refusal(404, `Could not resolve to a PullRequest with the number of ${number}.`);
+    return pullView(pull, viewer);
+  };
+  return {
+    __typename: "Repository",
+    id: repo.id,
+    databaseId: Number(repo.id.slice(2)),
+    name: repo.name,
+    nameWithOwner: repo.fullName,
+    owner: actor(repo.owner),
+    url: repo.url,
+    sshUrl: `git@${repo.host}:${repo.fullName}.git`,
+    isArchived: repo.archived,
+    isPrivate: repo.private,
+    isFork: Boolean(repo.parent),
+    visibility: repo.private ? "PRIVATE" : "PUBLIC",
+    hasIssuesEnabled: true,
+    hasWikiEnabled: false,
+    autoMergeAllowed: true,
+    deleteBranchOnMerge: false,
+    mergeCommitAllowed: repo.mergeMethods.includes("MERGE"),
+    squashMergeAllowed: repo.mergeMethods.includes("SQUASH"),
+    rebaseMergeAllowed: repo.mergeMethods.includes("REBASE"),
+    viewerDefaultMergeMethod: repo.mergeMethods[0],
+    viewerPermission: repo.permission(viewer.login),
+    viewerCanAdminister: repo.permission(viewer.login) === "ADMIN",
+    parent: () => repo.parent && repoView(repo.parent, viewer),
+    defaultBranchRef: () => refView(repo, repo.defaultBranch, viewer),
+    ref: ({ qualifiedName }) => refView(repo, qualifiedName.replace(/^refs\/heads\//, ""), viewer),
+    object: ({ oid, expression }) => {
+      const commit = repo.find(oid ?? expression);
+      return commit && commitView(commit, viewer);
+    },
+    collaborators: ({ login, query }) => {
+      if (!repo.canWrite(viewer.login)) throw new Refusal(403, "Must have push access to view collaborators.");
+      const names = Object.keys(repo.permissions).filter(
+        (name) => repo.permissions[name] && name === (login ?? name) && name.includes(query ?? ""),
+      );
+      const edges = names.map((name) => ({ node: actor(name), permission: repo.permission(name) }));
+      return { items: names.map(actor), edges };
+    },
+    pullRequest,
+    issueOrPullRequest: pullRequest,
+    pullRequests: (args) => pullList(repo.pulls, args, viewer),
+  };
+}
