@@ -1,0 +1,21 @@
+/** Collects a query's variables as its text is written, so that no outside text enters the text. */
+export class Query {
+  readonly variables: Record<string, unknown> = {};
+  readonly #declared: string[] = [];
+
+  /** Declares a variable and returns its `$name`. */
+  bind(type: string, value: unknown): string {
+    const name = `v${this.#declared.length}`;
+    this.variables[name] = value;
+    this.#declared.push(`$${name}:${type}`);
+    return `$${name}`;
+  }
+
+  repository({ owner, repo }: { owner: string; repo: string }, fields: string): string {
+    return `repository(owner:${this.bind("String!", owner)},name:${this.bind("String!", repo)}){${fields}}`;
+  }
+
+  text(fields: string): string {
+    return `query(${this.#declared.join(",")}){${fields}}`.replace(/\s+/g, " ");
+  }
+}

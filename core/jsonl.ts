@@ -1,0 +1,21 @@
+import { appendFileSync, renameSync, statSync } from "node:fs";
+import { dirname } from "node:path";
+import type * as z from "zod";
+import { makePrivateDir, parseJson, readText } from "./files.ts";
+
+const ROTATE_BYTES = 2 << 20;
+
+/** Appends to a log that keeps its last 2 to 4 MB, in `path` and `path.1`. */
+export function appendLine(path: string, value: unknown): void {
+  makePrivateDir(dirname(path));
+  if ((statSync(path, { throwIfNoEntry: false })?.size ?? 0) > ROTATE_BYTES) renameSync(path, `${path}.1`);
+  // The newline comes first, so that a line cut short by a crash cannot spoil the next one.
+  appendFileSync(path, `\n${JSON.stringify(value)}`, { mode: 0o600 });
+}
+
+/** Oldest first. A damaged line is counted and left as it is. */
+export function readLines<T>(path: string, schema: z.ZodType<T>): { entries: T[]; damaged: number } {
+  const lines = [`${path}.1`, path].flatMap((file) => readText(file)?.split("\n") ?? []).filter(Boolean);
+  const entries = lines.flatMap((line) => schema.safeParse(parseJson(line)).data ?? []);
+  return { entries, damaged: lines.length - entries.length };
+}

@@ -1,0 +1,20 @@
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+
+export type Env = Record<string, string | undefined>;
+
+export const packageRoot: string = resolve(fileURLToPath(import.meta.url), "../..");
+
+/** Pi's agent folder by Pi's own rule, for callers that run outside Pi. */
+export function agentDirOf(env: Env): string {
+  const home = env.HOME ?? homedir();
+  return resolve(env.PI_CODING_AGENT_DIR?.replace(/^~(?=$|\/)/, home) || join(home, ".pi", "agent"));
+}
+
+export function stateDir(agentDir: string): string {
+  return join(agentDir, "merge-ready");
+}
+
+/** Holds the sh shims, one folder each, which the package's own calls to `gh` and `git` must skip. */
+export const shimsDir: string = join(packageRoot, "bin", "shims");

@@ -1,0 +1,115 @@
+import type { FaultKind } from "../github/fault.ts";
+import type { PrRef } from "../github/url.ts";
+
+/** Something that could not be read or decided. */
+export interface Gap {
+  /** "unsettled" is GitHub still computing; it passes by itself, as "outage" and "rate_limit" do. */
+  kind: FaultKind | "unsettled";
+  /** The cause and its remedy. */
+  message: string;
+  /** When a rate limit ends, in epoch ms. */
+  until?: number;
+}
+
+/** A check run or a commit status. Enum values are kept as strings, since GitHub adds new ones. */
+export interface CheckRow {
+  /** A check run's id; absent on a commit status. For Actions it is the job's id. */
+  id?: number;
+  name: string;
+  /** A finished run's conclusion, an unfinished run's status, or a commit status's state. */
+  result: string;
+  isRequired: boolean;
+  url?: string;
+  /** The one line that the check gives about itself. */
+  summary?: string;
+  suiteId?: number;
+  appId?: number;
+}
+
+export interface Suite {
+  id: number;
+  /** The conclusion once it is finished, and the status until then. */
+  result: string;
+  /** Only GitHub Actions suites have one. */
+  run?: { id: number; url: string; event: string; workflowId: number; workflow: string };
+}
+
+export interface Thread {
+  id: string;
+  isResolved: boolean;
+  isOutdated: boolean;
+  path: string;
+  line?: number;
+  /** Of the opening comment. */
+  url?: string;
+  /** Part of the viewer's own unsubmitted review. */
+  isPending: boolean;
+}
+
+/** Classic protection and rulesets together, the strictest value winning. */
+export interface Rules {
+  checks: { name: string; appId?: number }[];
+  strict: boolean;
+  approvals: number;
+  codeOwners: boolean;
+  lastPushApproval: boolean;
+  conversations: boolean;
+  signatures: boolean;
+  /** Rules whose outcome GitHub does not reveal, in words. */
+  others: string[];
+  /** Set when a source of rules failed or was cut short. */
+  gap?: Gap;
+}
+
+/** Everything known about one PR at one moment. A part that is absent could not be read, and `gaps` says why. */
+export interface Facts {
+  /** As GitHub spells it now. */
+  ref: PrRef;
+  id: string;
+  title: string;
+  url: string;
+  state: string;
+  isDraft: boolean;
+  updatedAt: string;
+  mergeable: string;
+  mergeStateStatus: string;
+  reviewDecision: string | null;
+  author: { login?: string; isBot: boolean; isViewer: boolean; association: string };
+  head: {
+    name: string;
+    oid: string;
+    /** Where the branch points. It runs ahead of `oid` while GitHub catches up with a push. */
+    tip?: string;
+    /** Absent when the fork was deleted. */
+    repository?: { owner: string; repo: string };
+    viewerCanPush: boolean;
+  };
+  base: { name: string; tip?: string; isDefault: boolean; isArchived: boolean; viewerCanPush: boolean };
+  /** The previous commit or the base's tip has checks, so this head will probably get some. */
+  expectsChecks: boolean;
+  /** Commits on the base that the head lacks. Read only where it can matter. */
+  behindBy?: number;
+  queue: { enabled: boolean; state?: string; position?: number; ejection?: string };
+  autoMerge: boolean;
+  rules: Rules;
+  checks?: { rows: CheckRow[]; suites: Suite[] };
+  threads?: Thread[];
+  /** Each writer's latest approval or request for changes. */
+  reviews?: { state: string; login?: string; url: string }[];
+  /** A team has no `name` if the token may not read it. */
+  reviewRequests?: { name?: string; isTeam: boolean; asCodeOwner: boolean }[];
+  gaps: Gap[];
+}
+
+export function isPassing(gap: Gap): boolean {
+  return gap.kind === "unsettled" || gap.kind === "outage" || gap.kind === "rate_limit";
+}
+
+/** GitHub would accept a merge now. */
+export function canMerge({ mergeStateStatus }: Facts): boolean {
+  return ["CLEAN", "UNSTABLE", "HAS_HOOKS"].includes(mergeStateStatus);
+}
+
+export function openThreads({ threads = [] }: Facts): Thread[] {
+  return threads.filter((thread) => !thread.isResolved && !thread.isPending);
+}

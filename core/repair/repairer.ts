@@ -1,0 +1,45 @@
+import type { ReviewThread } from "../github/threads.ts";
+import type { Facts } from "../readiness/facts.ts";
+import type { Status } from "../readiness/status.ts";
+import type { Settings } from "../settings.ts";
+import type { Blocker, Outcome } from "../watch/record.ts";
+
+export interface RepairJob {
+  blocker: Blocker;
+  status: Status;
+  facts: Facts;
+  settings: Settings;
+  /** What the user wrote when restarting the watch. */
+  note?: string;
+  /** The threads to work, when the blocker is `unresolved_conversations`. */
+  threads?: ReviewThread[];
+  /** Says what is happening now ("Cloning acme/app"). */
+  progress(text: string): void;
+  /** Puts something that the user must be able to find later in the watch's log ("Saved 2 commits on saved/…"). */
+  report(text: string): void;
+}
+
+/** Why no turn was started. It spends no attempt. */
+export interface Refusal {
+  /** The cause and its remedy. */
+  refused: string;
+  /** It may pass by itself (the network, a head that has just moved), so the watch tries again before asking anyone. */
+  passing?: boolean;
+}
+
+export interface Turn {
+  /** One model turn, ended at `settings.repairTimeoutMinutes`. Cancelling it gives the end "aborted". Never rejects. */
+  run(signal: AbortSignal): Promise<(Outcome & { diff: string }) | Refusal>;
+}
+
+/** A way to repair: a turn in the user's own session, or in a headless child. */
+export interface Repairer {
+  /** Resolves when a turn could start, and says whether it had to wait. */
+  whenFree?(signal: AbortSignal): Promise<boolean>;
+  /** Everything before the turn: preflight or worktree, set-up, evidence, the prompt. */
+  prepare(job: RepairJob, signal: AbortSignal): Promise<Turn | Refusal>;
+  /** GitHub shows a new head that the watch asked for. A clean checkout follows it. */
+  follow?(facts: Facts, signal: AbortSignal): Promise<void>;
+  /** The PR is closed or merged. Frees the worktree, unless it holds work; then it says so. */
+  release?(): Promise<string | undefined>;
+}

@@ -1,0 +1,22 @@
+import { stripVTControlCharacters } from "node:util";
+
+// Control characters, line separators, and the marks that reorder text.
+const UNPRINTABLE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]+/gu;
+
+/** Outside text as one harmless line of at most `max` characters. */
+export function oneLine(text: string, max = 200): string {
+  const line = stripVTControlCharacters(text).replace(UNPRINTABLE, " ").trim();
+  return line.length > max ? `${[...line.slice(0, max)].slice(0, -1).join("")}…` : line;
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function shortOid(oid: string): string {
+  return oid.slice(0, 7);
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
