@@ -45,7 +45,9 @@ function schemaWithout(missing: string[]) {
 function check(schema: GraphQLSchema, query: string): Checked {
   try {
     const document = parse(query);
-    return { document, errors: validate(schema, document).map(invalid) };
+    // gh's own queries select one name as both String and String!, so GitHub must allow that.
+    const errors = validate(schema, document).filter(({ message }) => !/types "(\w+)!?" and "\1!?"/.test(message));
+    return { document, errors: errors.map(invalid) };
   } catch (error) {
     return { errors: [invalid(error as GraphQLError)] };
   }

@@ -46,7 +46,7 @@ export class Repo {
     this.id = `R_${github.nextId()}`;
     [this.owner, this.name] = fullName.split("/") as [string, string];
     this.lfs = this.parent?.lfs ?? new Map();
-    const team = this.parent ? {} : ({ me: "WRITE", teammate: "WRITE", reviewer: "WRITE" } as const);
+    const team: Repo["permissions"] = this.parent ? {} : { me: "WRITE", teammate: "WRITE", reviewer: "WRITE" };
     this.permissions = { ...team, [this.owner]: "ADMIN", ...permissions };
     if (files || this.parent?.bare) {
       this.bare = new Bare(join(github.root, this.host, `${fullName}.git`), this.defaultBranch, this.parent?.bare);

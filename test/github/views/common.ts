@@ -1,10 +1,10 @@
 import type { GitHub } from "../index.ts";
 import type { Repo } from "../repo.ts";
+import type { Json } from "../wire.ts";
 
 /** A GraphQL object: each field is a value or a function of its arguments, and a connection is an array. */
-// biome-ignore lint/suspicious/noExplicitAny: the schema checks the arguments
 export type View = {
-  [field: string]: ((args: any) => unknown) | object | string | number | boolean | null | undefined;
+  [field: string]: ((args: Json) => unknown) | object | string | number | boolean | null | undefined;
 };
 export type Viewer = { github: GitHub; host: string; login: string };
 
