@@ -1,0 +1,51 @@
+import type { GitHub } from "../github/client.ts";
+import { type ReviewThread, readThreads, type Threads } from "../github/threads.ts";
+import { type PrRef, prName } from "../github/url.ts";
+import { audit, type Decision } from "./audit.ts";
+import { unchecked, unresolved } from "./messages.ts";
+
+export interface Gate {
+  github: GitHub;
+  agentDir: string;
+  /** How the merge was asked for, for the audit log. */
+  via: string;
+  /** The asker is not in Pi, and has neither its tools nor the shim. */
+  outside?: boolean;
+  signal?: AbortSignal;
+}
+
+/** Thrown to stop a merge. Its message is for whoever asked. */
+export class Blocked extends Error {}
+
+/** The deliberate policy: every thread that is not resolved blocks, whatever its severity, author or age. */
+export function blocksDeliberate(threads: ReviewThread[]): ReviewThread[] {
+  return threads.filter((thread) => !thread.isResolved);
+}
+
+/** Records a refusal, and gives the error to throw. */
+export function block(gate: Gate, refusal: string, about: Pick<Decision, "ref" | "head" | "threads"> = {}): Blocked {
+  audit(gate.agentDir, { gate: "deliberate", via: gate.via, refusal, ...about });
+  return new Blocked(refusal);
+}
+
+export function allow(gate: Gate, { ref, head }: Pick<Threads, "ref" | "head">): void {
+  audit(gate.agentDir, { gate: "deliberate", via: gate.via, ref, head });
+}
+
+async function requireOne(gate: Gate, asked: PrRef, above?: PrRef): Promise<Threads> {
+  const { github, signal } = gate;
+  const read = await readThreads(github, asked, { signal }).catch((error) => {
+    throw block(gate, unchecked(error), { ref: asked });
+  });
+  const threads = blocksDeliberate(read.threads);
+  if (!threads.length) return read;
+  const why = above ? `\nIt is below ${prName(above)} in a stack, and would land with it.` : "";
+  throw block(gate, unresolved(read.ref, threads, !gate.outside) + why, { ...read, threads });
+}
+
+/** Reads afresh, and throws Blocked unless the PR and all that would land with it have every thread resolved. */
+export async function requireResolved(gate: Gate, ref: PrRef): Promise<Threads> {
+  const read = await requireOne(gate, ref);
+  for (const lower of read.below ?? []) await requireOne(gate, lower, read.ref);
+  return read;
+}

@@ -1,0 +1,54 @@
+import type { GitHub } from "../github/client.ts";
+import { type MergeMethod, type MergeResult, mergePull } from "../github/merge.ts";
+import { readStatus } from "../github/read.ts";
+import { readThreads } from "../github/threads.ts";
+import { type PrRef, prName } from "../github/url.ts";
+import { loadSettings } from "../settings.ts";
+import { messageOf } from "../text.ts";
+import { allow, Blocked, block, type Gate, requireResolved } from "./check.ts";
+import { IN_REPAIR, notReady } from "./messages.ts";
+
+export interface DeliberateMerge {
+  agentDir: string;
+  ref: PrRef;
+  method?: MergeMethod;
+  /** Merges a PR that is not ready, where GitHub lets the user. It does not pass an open thread. */
+  admin?: boolean;
+}
+
+async function merge(gate: Gate, { agentDir, ref: asked, method, admin }: DeliberateMerge): Promise<MergeResult> {
+  const { github, signal } = gate;
+  if (github.env.MERGE_READY_REPAIR) throw block(gate, IN_REPAIR, { ref: asked });
+  const { status, facts } = await readStatus(github, asked, { signal });
+  const { ref, head, below } = loadSettings(agentDir).settings.mergeGate
+    ? await requireResolved(gate, asked)
+    : await readThreads(github, asked, { signal });
+  const isEnded = status.pr !== null && status.pr.lifecycle !== "open";
+  if (isEnded || (!admin && status.state !== "ready")) throw block(gate, notReady(ref, status), { ref, head });
+  if (facts && facts.head.oid !== head) {
+    throw block(gate, `Merge blocked: ${prName(ref)} got a push while it was checked. Look at it again.`, {
+      ref,
+      head,
+    });
+  }
+  for (const lower of admin ? [] : (below ?? [])) {
+    const reading = await readStatus(github, lower, { signal });
+    if (reading.status.state !== "ready") throw block(gate, notReady(lower, reading.status), { ref, head });
+  }
+  allow(gate, { ref, head });
+  return mergePull(github, { ref, head, isStacked: Boolean(below), method, admin }, signal);
+}
+
+/** A person's merge: the deliberate gate, then a merge pinned to the head that was checked. */
+export async function mergeDeliberately(
+  github: GitHub,
+  request: DeliberateMerge,
+  signal?: AbortSignal,
+): Promise<MergeResult> {
+  try {
+    return await merge({ github, agentDir: request.agentDir, via: "/merge-ready merge", signal }, request);
+  } catch (error) {
+    signal?.throwIfAborted();
+    return { outcome: "blocked", text: error instanceof Blocked ? error.message : `Not merged. ${messageOf(error)}` };
+  }
+}
