@@ -49,8 +49,6 @@ export interface RateLimit {
 export interface ClientOptions {
   env?: Env;
   fetch?: typeof fetch;
-  /** Told of each request as it is sent, with the GraphQL points that it is expected to cost. */
-  onRequest?: (points: number) => void;
 }
 
 export interface CallOptions {
@@ -64,17 +62,17 @@ type Reply = { data: unknown; headers: ReplyHeaders };
 export class GitHub {
   /** What gh and git are run with. The supervisor replaces it at each launch. */
   env: Env;
+  /** Each is told of every GraphQL request as it is sent, with the points that it is expected to cost. */
+  readonly meters: Set<(host: string, points: number) => void> = new Set();
   readonly #fetch: typeof fetch;
-  readonly #onRequest?: (points: number) => void;
   readonly #tokens = new Map<string, Promise<string>>();
   readonly #holds = new Map<string, GitHubFault>();
   readonly #limits = new Map<string, RateLimit>();
   readonly #octokit = new Octokit({ userAgent: "pi-merge-ready", log: silence() });
 
-  constructor({ env = process.env, fetch = proxiedFetch(env), onRequest }: ClientOptions = {}) {
+  constructor({ env = process.env, fetch = proxiedFetch(env) }: ClientOptions = {}) {
     this.env = env;
     this.#fetch = fetch;
-    this.#onRequest = onRequest;
   }
 
   /** Whether `host` is github.com or one that gh is signed in to. */
@@ -157,7 +155,7 @@ export class GitHub {
     const deadline = AbortSignal.timeout(stream ? DOWNLOAD_DEADLINE_MS : DEADLINE_MS);
     const both = signal ? AbortSignal.any([signal, deadline]) : deadline;
     const request = { fetch: this.#fetch, signal: both, parseSuccessResponseBody: !stream };
-    this.#onRequest?.(points);
+    if (points) for (const meter of this.meters) meter(host, points);
     try {
       const reply = await this.#octokit.request(route, { ...params, baseUrl, headers: { authorization }, request });
       // Octokit turns a body that was cut off into an empty one.

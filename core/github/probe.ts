@@ -1,0 +1,89 @@
+import * as z from "zod";
+import { stateOf } from "../readiness/checks.ts";
+import type { Facts } from "../readiness/facts.ts";
+import type { CallOptions, GitHub } from "./client.ts";
+
+/** Enough to tell that a PR has changed. It is never a verdict. */
+export interface Fingerprint {
+  /** State, draft, `updatedAt`, head, mergeability and review decision. */
+  pr: string;
+  baseTip?: string;
+  checks: { failing: number; running: number; total: number };
+}
+
+/** "progress" is a check that started or passed while others still run. */
+export type Change = "failure" | "changed" | "progress";
+
+const QUERY = `query($ids:[ID!]!){nodes(ids:$ids){...on PullRequest{
+  state isDraft updatedAt headRefOid mergeable mergeStateStatus reviewDecision baseRef{target{oid}}
+  commits(last:1){nodes{commit{statusCheckRollup{contexts(first:1){
+    checkRunCountsByState{state count} statusContextCountsByState{state count}
+  }}}}}
+}}}`;
+
+const Counts = z.array(z.object({ state: z.string(), count: z.number() })).nullable();
+const Rollup = z.object({ contexts: z.object({ checkRunCountsByState: Counts, statusContextCountsByState: Counts }) });
+const Probed = z.object({
+  state: z.string(),
+  isDraft: z.boolean(),
+  updatedAt: z.string(),
+  headRefOid: z.string(),
+  mergeable: z.string(),
+  mergeStateStatus: z.string(),
+  reviewDecision: z.string().nullable(),
+  baseRef: z.object({ target: z.object({ oid: z.string() }) }).nullable(),
+  commits: z.object({ nodes: z.array(z.object({ commit: z.object({ statusCheckRollup: Rollup.nullable() }) })) }),
+});
+type Probed = z.infer<typeof Probed>;
+
+function summary(pr: Omit<Probed, "headRefOid" | "baseRef" | "commits">, head: string): string {
+  return [pr.state, pr.isDraft, pr.updatedAt, head, pr.mergeable, pr.mergeStateStatus, pr.reviewDecision].join();
+}
+
+function tally(counts: { state: string; count: number }[]): Fingerprint["checks"] {
+  const checks = { failing: 0, running: 0, total: 0 };
+  for (const { state, count } of counts) {
+    const kind = stateOf(state);
+    if (kind === "failing" || kind === "running") checks[kind] += count;
+    checks.total += count;
+  }
+  return checks;
+}
+
+function fingerprintOf(pr: Probed): Fingerprint {
+  const contexts = pr.commits.nodes[0]?.commit.statusCheckRollup?.contexts;
+  const counts = [...(contexts?.checkRunCountsByState ?? []), ...(contexts?.statusContextCountsByState ?? [])];
+  return { pr: summary(pr, pr.headRefOid), baseTip: pr.baseRef?.target.oid, checks: tally(counts) };
+}
+
+/** One request of one point, not retried. A PR that could not be probed has no fingerprint. */
+export async function probe(
+  github: GitHub,
+  host: string,
+  ids: string[],
+  options: CallOptions = {},
+): Promise<(Fingerprint | undefined)[]> {
+  const { data, errors } = await github.partial(host, QUERY, { ids }, options);
+  const nodes = z.array(z.unknown()).catch([]).parse(data.nodes);
+  return ids.map((_, index) => {
+    const pr = errors.some(({ path }) => path?.[1] === index) ? undefined : Probed.safeParse(nodes[index]).data;
+    return pr && fingerprintOf(pr);
+  });
+}
+
+/**
+ * How `now` differs from the last full read. GitHub does not promise that its counts add up to the rows that it
+ * lists, so the counts that led to that read (`answered`) are no change either.
+ */
+export function changeSince(facts: Facts, now: Fingerprint, answered?: Fingerprint): Change | undefined {
+  const read = tally(facts.checks?.rows.map((row) => ({ state: row.result, count: 1 })) ?? []);
+  const isAnswered = answered?.pr === now.pr && JSON.stringify(answered.checks) === JSON.stringify(now.checks);
+  const checks = isAnswered ? read : now.checks;
+  const isSamePr = now.pr === summary(facts, facts.head.oid);
+  if (checks.failing > (now.pr.includes(facts.head.oid) ? read.failing : 0)) return "failure";
+  // BLOCKED hides BEHIND, so only the base's tip shows that such a branch has fallen behind.
+  const fellBehind = facts.rules.strict && !facts.behindBy && now.baseTip !== facts.base.tip;
+  if (!isSamePr || fellBehind || checks.failing !== read.failing || !checks.running !== !read.running) return "changed";
+  if (checks.running === read.running && checks.total === read.total) return undefined;
+  return checks.running ? "progress" : "changed";
+}

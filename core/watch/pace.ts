@@ -1,0 +1,107 @@
+// Which PRs of one host to ask about next. Pure.
+import type { Change } from "../github/probe.ts";
+import { isPassing } from "../readiness/facts.ts";
+import type { Reading } from "../readiness/status.ts";
+import type { Tier } from "./budget.ts";
+
+const FAST_MS = 15_000;
+const SLOW_MS = 60_000;
+/** A round of the sweep, with room for delays before any reading is `OLDEST_MS` old. */
+const SWEEP_MS = 12 * 60_000;
+const OLDEST_MS = 15 * 60_000;
+const SIZES = { read: 10, probe: 25 };
+
+export interface Polled {
+  reading?: Reading;
+  /** Why a full read is owed. */
+  want?: Change | "asked";
+  /** When it was last read in full, and last read or probed. */
+  readAt: number;
+  seenAt: number;
+  /** Requests in a row that failed or left a gap. */
+  misses: number;
+  /** When its last request failed. */
+  failedAt: number;
+  /** How often the batches that it goes in are halved, after requests that failed. */
+  halvings: number;
+  /** What its watch says of it now. */
+  hints(): { timed?: boolean; eager?: boolean; interval?: number };
+}
+
+export interface Job<T> {
+  kind: keyof typeof SIZES;
+  tier: Tier;
+  due: number;
+  members: T[];
+  /** Reads of this kind are spaced out. */
+  spaced?: "sweep" | "changes";
+}
+
+export interface Lately {
+  sweep: number;
+  changes: number;
+  /** False on a host whose schema lacks the probe's fields. */
+  canProbe: boolean;
+}
+
+export function backOff(misses: number, most: number = SLOW_MS): number {
+  return Math.min(1000 * 2 ** misses, most);
+}
+
+/** When a PR is next to be probed, and next to be read in full though no probe has seen a change. */
+function duesOf(pr: Polled, canProbe: boolean): { probe?: number; read?: number } {
+  const { timed, eager, interval } = pr.hints();
+  const { facts, gaps = [], status } = pr.reading ?? {};
+  const fixed = interval && interval * 1000;
+  const isRunning = status?.signals?.checks?.running || status?.openItems.some(({ id }) => id === "ci_running");
+  const pace = fixed || (eager || isRunning ? FAST_MS : SLOW_MS);
+  if (gaps.some(isPassing)) return { read: pr.readAt + backOff(pr.misses, pace) };
+  if (fixed || !canProbe || !facts || gaps.length) return { read: pr.readAt + pace };
+  return { probe: pr.seenAt + pace, read: pr.readAt + (timed ? SLOW_MS : OLDEST_MS) };
+}
+
+type Seat<T> = { pr: T; due: number };
+
+/** The batch of the PR that is due first. Its other seats go to those due next, since they cost nothing more. */
+function batch<T extends Polled>(kind: Job<T>["kind"], tier: Tier, seats: Seat<T>[], fill: T[] = []): Job<T>[] {
+  const queue = seats
+    .map(({ pr, due }) => ({ pr, due: Math.max(due, pr.failedAt + backOff(pr.misses > 5 ? pr.misses : 0)) }))
+    .sort((a, b) => a.due - b.due);
+  const [first] = queue;
+  if (!first) return [];
+  const { halvings } = first.pr;
+  const riders = [...queue.map(({ pr }) => pr), ...fill].filter((pr) => pr.halvings === halvings);
+  const members = [...new Set(riders)].slice(0, Math.ceil(SIZES[kind] / 2 ** halvings));
+  return [{ kind, tier, due: first.due, members }];
+}
+
+/** Every request that is or will be due, the most pressing first. */
+export function plan<T extends Polled>(prs: T[], lately: Lately, now: number): Job<T>[] {
+  // For a lone PR a probe costs as much as a read.
+  const dues = prs.map((pr) => ({ pr, ...duesOf(pr, lately.canProbe && prs.length > 1) }));
+  const wanting = (want: Polled["want"]) => prs.filter((pr) => pr.want === want);
+  const owed = (want: Polled["want"]) => wanting(want).map((pr) => ({ pr, due: pr.seenAt }));
+  const reads = dues.flatMap(({ pr, read }) => (read ? [{ pr, due: read }] : []));
+  const probes = dues.flatMap(({ pr, probe }) => (probe && pr.want !== "failure" ? [{ pr, due: probe }] : []));
+  const oldest = probes.map(({ pr }) => pr).sort((a, b) => a.readAt - b.readAt);
+
+  const sweepGap = SWEEP_MS / Math.ceil(oldest.length / SIZES.read);
+  const sweep = oldest.map((pr) => ({ pr, due: Math.max(pr.readAt, lately.sweep) + sweepGap }));
+
+  // In a crowd, changes wait for each other, so that they leave the budget to the probes that find failures.
+  const soon = [...owed("changed"), ...reads.filter(({ due }) => due <= now)];
+  const waits = prs.length > SIZES.probe && new Set(soon.map(({ pr }) => pr)).size < SIZES.read;
+  const next = Math.min(...reads.map(({ due }) => due));
+  const near = reads.filter(({ pr, due }) => due <= Math.max(next, now) + (pr.hints().interval ? 1000 : FAST_MS));
+  const changes = batch("read", "routine", [...owed("changed"), ...near], wanting("progress")).map(
+    (job): Job<T> => ({ ...job, spaced: "changes", due: Math.max(job.due, waits ? lately.changes + FAST_MS : 0) }),
+  );
+
+  return [
+    ...batch("read", "failure", owed("failure"), wanting("changed")),
+    ...batch("read", "asked", owed("asked")),
+    ...batch("read", "routine", sweep).map((job): Job<T> => ({ ...job, spaced: "sweep" })),
+    ...[...changes, ...batch("probe", "routine", probes)].sort((a, b) => a.due - b.due),
+    ...batch("read", "spare", owed("progress")),
+  ];
+}

@@ -1,0 +1,167 @@
+import type { GitHub } from "../github/client.ts";
+import { GitHubFault, outage } from "../github/fault.ts";
+import { changeSince, type Fingerprint, probe } from "../github/probe.ts";
+import { readMany } from "../github/read.ts";
+import type { PrRef } from "../github/url.ts";
+import { unreadable } from "../readiness/classify.ts";
+import type { Reading } from "../readiness/status.ts";
+import { messageOf, oneLine } from "../text.ts";
+import { Budget } from "./budget.ts";
+import { backOff, type Job, type Lately, type Polled, plan } from "./pace.ts";
+
+// Timers stand still while a laptop sleeps, so the wall clock is looked at this often.
+const TICK_MS = 3000;
+// Halving a batch around one bad PR never fails more than twice in a row.
+const OUTAGE_AFTER = 4;
+const HALVED_FOR_MS = 60_000;
+const URGENCY = [undefined, "progress", "changed", "failure", "asked"];
+
+export interface Entry extends Polled {
+  ref: PrRef;
+  /** The last probe, and the last one before the last read. */
+  probed?: Fingerprint;
+  answered?: Fingerprint;
+  onReading(reading: Reading): void;
+  onUnchanged(at: number): void;
+}
+
+function raise(entry: Entry, want: Polled["want"]): void {
+  if (URGENCY.indexOf(want) > URGENCY.indexOf(entry.want)) entry.want = want;
+}
+
+/** Reads the watched PRs of one host, one request at a time. */
+export class Poller {
+  readonly entries: Set<Entry> = new Set();
+  readonly budget: Budget = new Budget();
+  readonly #github: GitHub;
+  readonly #host: string;
+  readonly #signal: AbortSignal;
+  readonly #lately: Lately = { sweep: 0, changes: 0, canProbe: true };
+  #timer?: NodeJS.Timeout;
+  #busy = false;
+  #tickedAt = 0;
+  /** Requests in a row that failed. */
+  #failures = 0;
+  /** Set while the whole host is unreadable. */
+  #down?: { at: number; until: number };
+
+  constructor(github: GitHub, host: string, signal: AbortSignal) {
+    this.#github = github;
+    this.#host = host;
+    this.#signal = signal;
+    signal.addEventListener("abort", () => clearTimeout(this.#timer));
+  }
+
+  ask(entry: Entry): void {
+    entry.want = "asked";
+    // The user may just have signed in. The client itself sends nothing into a rate limit.
+    if (this.#down) this.#down.until = Math.min(this.#down.until, this.#down.at + 1000);
+    this.wake();
+  }
+
+  /** Plans again in `ms`. Even at 0 it waits for this tick to end, so that PRs added together share a batch. */
+  wake(ms = 0): void {
+    clearTimeout(this.#timer);
+    if (!this.#busy && this.entries.size && !this.#signal.aborted) this.#timer = setTimeout(() => this.#tick(), ms);
+  }
+
+  async #tick(): Promise<void> {
+    const now = Date.now();
+    if (now < this.#tickedAt) this.#forgetTimes();
+    this.#tickedAt = now;
+    if (this.#down && this.#down.until > now) return this.wake(Math.min(this.#down.until - now, TICK_MS));
+    const jobs = plan([...this.entries], this.#lately, now);
+    const limit = this.#github.rateLimit(this.#host);
+    const job = jobs.find(({ due, tier }) => due <= now && this.budget.allows(tier, now, limit));
+    if (!job) return this.wake(Math.min(TICK_MS, ...jobs.map(({ due }) => (due > now ? due - now : 1000))));
+    this.#busy = true;
+    // While the host is down one PR is enough to find out, and its failure says nothing about the size of a batch.
+    await this.#run(this.#down ? { ...job, members: job.members.slice(0, 1) } : job, now);
+    this.#busy = false;
+    this.wake();
+  }
+
+  /** The clock was set back, which would put every read off. */
+  #forgetTimes(): void {
+    for (const entry of this.entries) Object.assign(entry, { readAt: 0, seenAt: 0, failedAt: 0 });
+    Object.assign(this.#lately, { sweep: 0, changes: 0 });
+    this.#down = undefined;
+  }
+
+  async #run(job: Job<Entry>, at: number): Promise<void> {
+    try {
+      await (job.kind === "read" ? this.#read(job.members, at) : this.#probe(job.members, at));
+    } catch (error) {
+      if (this.#signal.aborted) return;
+      return this.#fail(job, error instanceof GitHubFault ? error : outage(oneLine(messageOf(error))), at);
+    }
+    if (job.spaced) this.#lately[job.spaced] = at;
+    this.#failures = 0;
+    this.#down = undefined;
+    for (const entry of job.members) {
+      if (entry.halvings && at - entry.failedAt > HALVED_FOR_MS) entry.halvings--;
+    }
+  }
+
+  async #read(members: Entry[], at: number): Promise<void> {
+    // Cleared first, so that a refresh during this request gets a read of its own.
+    const wants = members.map((entry) => entry.want);
+    for (const entry of members) entry.want = undefined;
+    const refs = members.map((entry) => entry.ref);
+    const previous = members.flatMap((entry) => entry.reading ?? []);
+    const readings = await readMany(this.#github, refs, previous, { signal: this.#signal }).catch((error) => {
+      for (const [index, entry] of members.entries()) raise(entry, wants[index]);
+      throw error;
+    });
+    for (const [index, entry] of members.entries()) {
+      const reading = readings[index] as Reading;
+      Object.assign(entry, { answered: entry.probed, misses: reading.gaps.length ? entry.misses + 1 : 0 });
+      this.#deliver(entry, reading, at);
+    }
+  }
+
+  async #probe(members: Entry[], at: number): Promise<void> {
+    const ids = members.map((entry) => entry.reading?.facts?.id ?? "");
+    const fingerprints = await probe(this.#github, this.#host, ids, { signal: this.#signal });
+    for (const [index, entry] of members.entries()) {
+      const [facts, probed] = [entry.reading?.facts, fingerprints[index]];
+      const change = facts && probed ? changeSince(facts, probed, entry.answered) : "changed";
+      Object.assign(entry, { probed, seenAt: at, misses: 0 });
+      raise(entry, change);
+      if (this.entries.has(entry) && (!entry.want || entry.want === "progress")) entry.onUnchanged(at);
+    }
+  }
+
+  #deliver(entry: Entry, reading: Reading, at: number): void {
+    Object.assign(entry, { reading, readAt: at, seenAt: at });
+    if (this.entries.has(entry) && !this.#signal.aborted) entry.onReading(reading);
+  }
+
+  #tell(entry: Entry, { kind, message, until }: GitHubFault, at: number): void {
+    entry.want = undefined;
+    this.#deliver(entry, unreadable(entry.ref, { kind, message, until }, at), at);
+  }
+
+  #fail({ kind, members }: Job<Entry>, fault: GitHubFault, at: number): void {
+    const now = Date.now();
+    if (kind === "probe" && fault.kind === "refused" && !fault.status) {
+      this.#lately.canProbe = false;
+      return;
+    }
+    // A PR that is known to fail says nothing about its host.
+    if (this.#down || members.some((entry) => !entry.reading || entry.reading.facts)) this.#failures++;
+    if (this.#down || fault.kind === "login" || fault.kind === "rate_limit" || this.#failures >= OUTAGE_AFTER) {
+      this.#down = { at: now, until: fault.until ?? now + backOff(this.#failures, 30_000) };
+      for (const entry of [...this.entries]) this.#tell(entry, fault, at);
+      for (const entry of members) entry.failedAt = now;
+      for (const entry of this.entries) raise(entry, "changed");
+      return;
+    }
+    const timedOut = fault.status === 502 || fault.status === 504;
+    for (const entry of members) {
+      if (members.length > 1 && (timedOut || entry.misses)) entry.halvings++;
+      Object.assign(entry, { misses: entry.misses + 1, failedAt: now });
+      if (members.length === 1) this.#tell(entry, fault, at);
+    }
+  }
+}
