@@ -6,6 +6,7 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ifPresent } from "../core/files.ts";
+import { uiStamp } from "../core/launch/edition.ts";
 import { takeLock } from "../core/lock.ts";
 import { packageRoot } from "../core/paths.ts";
 import { messageOf } from "../core/text.ts";
@@ -71,8 +72,11 @@ function swap(): void {
 
 const release = await waitForLock();
 try {
+  const stamp = uiStamp();
   compile();
   stage();
+  // A launch builds again when this no longer matches the sources.
+  writeFileSync(join(staged, "stamp"), stamp);
   swap();
   console.log("Built the watch UI in dist/ui.");
 } catch (error) {

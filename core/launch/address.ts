@@ -1,0 +1,65 @@
+import { join } from "node:path";
+import * as z from "zod";
+import { parseJson, readText } from "../files.ts";
+import { holderOf } from "../lock.ts";
+import { stateDir } from "../paths.ts";
+
+type Place = "address" | "counts" | "follow" | "log" | "output" | "running" | "waiting" | "launching" | "builds";
+
+export function supervisorPaths(agentDir: string): Record<Place, string> {
+  const inside = (name: string) => join(stateDir(agentDir), "supervisor", name);
+  return {
+    address: inside("address.json"),
+    counts: inside("counts.json"),
+    follow: inside("follow.json"),
+    log: inside("log.jsonl"),
+    /** What the process printed before its log was open, or as it died. */
+    output: inside("output.txt"),
+    /** Locks: the supervisor's, that of a newer one waiting to replace it, and that of a launch. */
+    running: inside("running"),
+    waiting: inside("waiting"),
+    launching: inside("launching"),
+    builds: inside("ui"),
+  };
+}
+
+/** Which code a supervisor runs. */
+export const Edition = z.object({ version: z.string(), root: z.string(), stamp: z.string() });
+export type Edition = z.infer<typeof Edition>;
+
+/** Other versions of the package read this file, so a field can be added but not changed. */
+export const Address = z.object({
+  pid: z.int(),
+  started: z.string(),
+  port: z.int(),
+  token: z.string(),
+  edition: Edition,
+  /** It has been asked to make way, and waits for its repairs to end. */
+  retiring: z.boolean().optional(),
+  /** The watches that were running when it made way. */
+  handedOn: z.array(z.string()).optional(),
+});
+export type Address = z.infer<typeof Address>;
+
+/** What the last supervisor wrote, whether or not it still runs. */
+export function lastAddress(agentDir: string): Address | undefined {
+  return Address.safeParse(parseJson(readText(supervisorPaths(agentDir).address) ?? "")).data;
+}
+
+/** Only while the process that wrote it lives, since anyone may have its port afterwards. */
+export function liveAddress(agentDir: string): Address | undefined {
+  const address = lastAddress(agentDir);
+  const holder = address && holderOf(supervisorPaths(agentDir).running);
+  return holder?.pid === address?.pid && holder?.started === address?.started ? address : undefined;
+}
+
+export const Tally = z.object({ needsYou: z.int(), stale: z.int(), live: z.int() });
+export type Tally = z.infer<typeof Tally>;
+
+/** How many watches want the user's attention, with no request. Those of a supervisor that is gone are stale. */
+export function readCounts(agentDir: string): { needsYou: number; stale: number } {
+  const paths = supervisorPaths(agentDir);
+  const tally = Tally.safeParse(parseJson(readText(paths.counts) ?? "")).data;
+  if (!tally?.live) return { needsYou: 0, stale: tally?.stale ?? 0 };
+  return holderOf(paths.running) ? tally : { needsYou: 0, stale: tally.stale + tally.live };
+}
