@@ -33,13 +33,15 @@ export interface Job<T> {
   tier: Tier;
   due: number;
   members: T[];
-  /** Reads of this kind are spaced out. */
-  spaced?: "sweep" | "changes";
+  /** Which of the times in `Lately` it sets. */
+  turn?: "sweep" | "changes" | "probes";
 }
 
 export interface Lately {
+  /** When each kind of routine request was last sent. */
   sweep: number;
   changes: number;
+  probes: number;
   /** False on a host whose schema lacks the probe's fields. */
   canProbe: boolean;
 }
@@ -94,14 +96,16 @@ export function plan<T extends Polled>(prs: T[], lately: Lately, now: number): J
   const next = Math.min(...reads.map(({ due }) => due));
   const near = reads.filter(({ pr, due }) => due <= Math.max(next, now) + (pr.hints().interval ? 1000 : FAST_MS));
   const changes = batch("read", "routine", [...owed("changed"), ...near], wanting("progress")).map(
-    (job): Job<T> => ({ ...job, spaced: "changes", due: Math.max(job.due, waits ? lately.changes + FAST_MS : 0) }),
+    (job): Job<T> => ({ ...job, turn: "changes", due: Math.max(job.due, waits ? lately.changes + FAST_MS : 0) }),
   );
+  const probing = batch("probe", "routine", probes).map((job): Job<T> => ({ ...job, turn: "probes" }));
 
   return [
     ...batch("read", "failure", owed("failure"), wanting("changed")),
     ...batch("read", "asked", owed("asked")),
-    ...batch("read", "routine", sweep).map((job): Job<T> => ({ ...job, spaced: "sweep" })),
-    ...[...changes, ...batch("probe", "routine", probes)].sort((a, b) => a.due - b.due),
+    ...batch("read", "routine", sweep).map((job): Job<T> => ({ ...job, turn: "sweep" })),
+    // When the budget is short these two take turns.
+    ...(lately.changes < lately.probes ? [...changes, ...probing] : [...probing, ...changes]),
     ...batch("read", "spare", owed("progress")),
   ];
 }

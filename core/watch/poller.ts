@@ -36,7 +36,7 @@ export class Poller {
   readonly #github: GitHub;
   readonly #host: string;
   readonly #signal: AbortSignal;
-  readonly #lately: Lately = { sweep: 0, changes: 0, canProbe: true };
+  readonly #lately: Lately = { sweep: 0, changes: 0, probes: 0, canProbe: true };
   #timer?: NodeJS.Timeout;
   #busy = false;
   #tickedAt = 0;
@@ -84,7 +84,7 @@ export class Poller {
   /** The clock was set back, which would put every read off. */
   #forgetTimes(): void {
     for (const entry of this.entries) Object.assign(entry, { readAt: 0, seenAt: 0, failedAt: 0 });
-    Object.assign(this.#lately, { sweep: 0, changes: 0 });
+    Object.assign(this.#lately, { sweep: 0, changes: 0, probes: 0 });
     this.#down = undefined;
   }
 
@@ -95,7 +95,7 @@ export class Poller {
       if (this.#signal.aborted) return;
       return this.#fail(job, error instanceof GitHubFault ? error : outage(oneLine(messageOf(error))), at);
     }
-    if (job.spaced) this.#lately[job.spaced] = at;
+    if (job.turn) this.#lately[job.turn] = at;
     this.#failures = 0;
     this.#down = undefined;
     for (const entry of job.members) {
