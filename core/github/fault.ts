@@ -18,6 +18,11 @@ export class GitHubFault extends Error {
   }
 }
 
+/** A fault as plain data. */
+export function gapOf({ kind, message, until }: GitHubFault): Pick<GitHubFault, "kind" | "message" | "until"> {
+  return { kind, message, until };
+}
+
 export type ReplyHeaders = Record<string, string | number | undefined>;
 
 export interface GraphqlError {

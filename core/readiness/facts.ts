@@ -31,7 +31,7 @@ export interface Suite {
   /** The conclusion once it is finished, and the status until then. */
   result: string;
   /** Only GitHub Actions suites have one. */
-  run?: { id: number; url: string; event: string; workflowId: number; workflow: string };
+  run?: { id: number; url?: string; event: string; workflowId: number; workflow: string };
 }
 
 export interface Thread {
@@ -95,7 +95,7 @@ export interface Facts {
   checks?: { rows: CheckRow[]; suites: Suite[] };
   threads?: Thread[];
   /** Each writer's latest approval or request for changes. */
-  reviews?: { state: string; login?: string; url: string }[];
+  reviews?: { state: string; login?: string; url?: string }[];
   /** A team has no `name` if the token may not read it. */
   reviewRequests?: { name?: string; isTeam: boolean; asCodeOwner: boolean }[];
   gaps: Gap[];

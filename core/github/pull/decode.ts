@@ -1,0 +1,139 @@
+import type * as z from "zod";
+import type { Facts, Gap } from "../../readiness/facts.ts";
+import { oneLine } from "../../text.ts";
+import { GitHubFault, type GraphqlError, gapOf, graphqlFault, outage } from "../fault.ts";
+import { allChecks, allReviews, allThreads, linkOf, type Source } from "./pages.ts";
+import { toRules } from "./rules.ts";
+import { BaseTip, HeadCommit, Repository, Reviews, Threads } from "./schema.ts";
+
+const DECORATION = new Set(
+  `author autoMergeRequest comments creator defaultBranchRef description detailsUrl headRepository parents
+   reviewRequests targetUrl timelineItems title viewerPermission`.split(/\s+/),
+);
+const PARTS = ["baseRef", "commits", "reviewThreads", "latestOpinionatedReviews"] as const;
+type Part = (typeof PARTS)[number];
+
+/** Facts, with the branch whose rules apply where that is not the PR's own base. */
+export type Decoded = Facts & { stackBase?: string };
+
+const canWrite = (permission?: string | null) => ["ADMIN", "MAINTAIN", "WRITE"].includes(permission ?? "");
+
+function splitSlug(slug: string): { owner: string; repo: string } {
+  const [owner = "", repo = ""] = slug.split("/");
+  return { owner, repo };
+}
+
+/** Private repositories on the free plan can have no rules, and say so with an error. */
+export function rulesGap(errors: GraphqlError[]): Gap | undefined {
+  const error = errors.find(({ message }) => !/Upgrade to GitHub Pro/i.test(message));
+  return error && gapOf(graphqlFault(error));
+}
+
+/**
+ * One repository's part of a reply as facts, with any further pages fetched. Null means that the repository is
+ * visible and has no such PR. Throws where not even the PR's own fields can be trusted.
+ */
+export async function decode(
+  source: Source,
+  data: unknown,
+  errors: GraphqlError[],
+  openers: boolean,
+): Promise<Decoded | null> {
+  const repository = Repository.safeParse(data).data;
+  if (!repository) {
+    if (errors.length === 1 && errors[0]?.type === "NOT_FOUND" && errors[0].path?.at(-1) === "pullRequest") return null;
+    throw errors[0] ? graphqlFault(errors[0]) : outage("GitHub's reply lacks part of the pull request");
+  }
+  const pull = repository.pullRequest;
+  const errorsIn = (part?: Part) =>
+    errors
+      .filter(({ path }) => PARTS.find((name) => name === path?.[2]) === part)
+      .filter(({ path }) => !path?.some((step) => DECORATION.has(String(step))));
+  const gaps = errorsIn().map((error) => gapOf(graphqlFault(error)));
+  const tip = BaseTip.safeParse(pull.baseRef).data?.target;
+  const facts: Decoded = {
+    ...ownFacts(source, repository, tip?.oid),
+    rules: toRules(pull.baseRef, rulesGap(errorsIn("baseRef"))),
+    expectsChecks: true,
+    gaps,
+  };
+  if (pull.state !== "OPEN") return facts;
+
+  async function read<Wire, T>(part: Part, noun: string, schema: z.ZodType<Wire>, rest: (wire: Wire) => Promise<T>) {
+    try {
+      const wire = schema.safeParse(pull[part]).data;
+      const error = wire ? errorsIn(part)[0] : errors.find(({ path }) => path?.[2] === part);
+      if (error) throw graphqlFault(error);
+      if (!wire) throw outage("GitHub left some out, which can mean that the token may not read them");
+      return await rest(wire);
+    } catch (error) {
+      if (!(error instanceof GitHubFault)) throw error;
+      gaps.push({ ...gapOf(error), message: `The ${noun} could not be read. ${error.message}` });
+    }
+  }
+
+  [facts.checks, facts.threads, facts.reviews] = await Promise.all([
+    read("commits", "checks", HeadCommit, ({ nodes: [{ commit }] }) => {
+      if (commit.oid !== pull.headRefOid) throw outage("GitHub has not yet caught up with the last push");
+      const earlier = [tip, ...(commit.parents?.nodes ?? [undefined])];
+      const unread = errors.some(({ path }) => path?.includes("parents") || path?.includes("target"));
+      facts.expectsChecks = unread || earlier.some((other) => !other || other.statusCheckRollup);
+      return allChecks(source, commit);
+    }),
+    read("reviewThreads", "review threads", Threads, (first) => allThreads(source, first, openers)),
+    read("latestOpinionatedReviews", "reviews", Reviews, (first) => allReviews(source, first)),
+  ]);
+  return facts;
+}
+
+function ownFacts(
+  { ref }: Source,
+  repository: Repository,
+  tip?: string,
+): Omit<Decoded, "rules" | "expectsChecks" | "gaps"> {
+  const { pullRequest: pull, viewerPermission } = repository;
+  const { id, state, isDraft, updatedAt, mergeable, mergeStateStatus, reviewDecision, headRepository: fork } = pull;
+  const lastEvent = pull.timelineItems?.nodes[0];
+  return {
+    ...{ id, state, isDraft, updatedAt, mergeable, mergeStateStatus, reviewDecision },
+    ref: { ...ref, ...splitSlug(repository.nameWithOwner) },
+    title: oneLine(pull.title, 256),
+    url: linkOf(pull.url) ?? "",
+    author: {
+      login: pull.author?.login,
+      isBot: pull.author?.__typename === "Bot",
+      isViewer: pull.viewerDidAuthor,
+      association: pull.authorAssociation,
+    },
+    head: {
+      name: pull.headRefName,
+      oid: pull.headRefOid,
+      tip: pull.headRef?.target.oid,
+      repository: fork ? splitSlug(fork.nameWithOwner) : undefined,
+      viewerCanPush:
+        Boolean(fork) && (canWrite(fork?.viewerPermission) || (pull.maintainerCanModify && canWrite(viewerPermission))),
+    },
+    base: {
+      name: pull.baseRefName,
+      tip,
+      isDefault: pull.baseRefName === repository.defaultBranchRef?.name,
+      isArchived: repository.isArchived,
+      viewerCanPush: canWrite(viewerPermission),
+    },
+    stackBase: pull.stack?.baseRefName === pull.baseRefName ? undefined : pull.stack?.baseRefName,
+    queue: {
+      enabled: pull.isMergeQueueEnabled,
+      ...pull.mergeQueueEntry,
+      ejection:
+        lastEvent?.reason === undefined || pull.mergeQueueEntry
+          ? undefined
+          : oneLine(lastEvent.reason ?? "no reason given"),
+    },
+    autoMerge: Boolean(pull.autoMergeRequest),
+    reviewRequests: pull.reviewRequests?.nodes.map(({ asCodeOwner, requestedReviewer: reviewer }) => ({
+      asCodeOwner,
+      name: reviewer?.login,
+      isTeam: Boolean(reviewer?.__typename?.endsWith("Team")),
+    })),
+  };
+}

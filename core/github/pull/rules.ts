@@ -1,0 +1,156 @@
+import * as z from "zod";
+import type { Gap, Rules } from "../../readiness/facts.ts";
+
+const count = z.number().nullable();
+// -1 is how a requirement says "from any app".
+const pin = (appId?: number | null) => (appId && appId > 0 ? appId : undefined);
+const when = (applies: boolean, words: string) => (applies ? [words] : []);
+
+const OnViewer = z
+  .object({
+    requiredStatusCheckContexts: z.array(z.string()).nullable(),
+    requiredApprovingReviewCount: count,
+    requiresCodeOwnerReviews: z.boolean(),
+    requiresConversationResolution: z.boolean(),
+    requiresSignatures: z.boolean(),
+    viewerCanPush: z.boolean(),
+  })
+  .transform((rule): Partial<Rules>[] => [
+    {
+      checks: rule.requiredStatusCheckContexts?.map((name) => ({ name })),
+      approvals: rule.requiredApprovingReviewCount ?? 0,
+      codeOwners: rule.requiresCodeOwnerReviews,
+      conversations: rule.requiresConversationResolution,
+      signatures: rule.requiresSignatures,
+      others: [
+        ...when(!rule.viewerCanPush, "you may not push to the base"),
+        "branch protection that only an admin can read (up-to-date branch, last-push approval, deployments, a lock)",
+      ],
+    },
+  ]);
+
+const Classic = z
+  .object({
+    requiresStatusChecks: z.boolean(),
+    requiresStrictStatusChecks: z.boolean(),
+    requiredStatusChecks: z
+      .array(z.object({ context: z.string(), app: z.object({ databaseId: count }).nullable() }))
+      .nullable(),
+    requiresApprovingReviews: z.boolean(),
+    requiredApprovingReviewCount: count,
+    requiresCodeOwnerReviews: z.boolean(),
+    requireLastPushApproval: z.boolean(),
+    requiresConversationResolution: z.boolean(),
+    requiresCommitSignatures: z.boolean(),
+    requiresDeployments: z.boolean(),
+    lockBranch: z.boolean(),
+    restrictsPushes: z.boolean(),
+  })
+  .transform((rule): Partial<Rules>[] => {
+    // The list and the strict flag keep their values while status checks are switched off.
+    const checks = (rule.requiresStatusChecks && rule.requiredStatusChecks) || [];
+    return [
+      {
+        checks: checks.map(({ context, app }) => ({ name: context, appId: pin(app?.databaseId) })),
+        strict: rule.requiresStrictStatusChecks && checks.length > 0,
+        approvals: (rule.requiresApprovingReviews && rule.requiredApprovingReviewCount) || 0,
+        codeOwners: rule.requiresCodeOwnerReviews,
+        lastPushApproval: rule.requireLastPushApproval,
+        conversations: rule.requiresConversationResolution,
+        signatures: rule.requiresCommitSignatures,
+        others: [
+          ...when(rule.requiresDeployments, "required deployments"),
+          ...when(rule.lockBranch, "the base is locked"),
+          ...when(rule.restrictsPushes, "restricted pushes"),
+        ],
+      },
+    ];
+  });
+
+const ReviewRule = z
+  .object({
+    requiredApprovingReviewCount: z.number(),
+    requireCodeOwnerReview: z.boolean(),
+    requireLastPushApproval: z.boolean(),
+    requiredReviewThreadResolution: z.boolean(),
+  })
+  .transform((rule) => ({
+    approvals: rule.requiredApprovingReviewCount,
+    codeOwners: rule.requireCodeOwnerReview,
+    lastPushApproval: rule.requireLastPushApproval,
+    conversations: rule.requiredReviewThreadResolution,
+  }));
+
+const ChecksRule = z
+  .object({
+    strictRequiredStatusChecksPolicy: z.boolean(),
+    requiredStatusChecks: z.array(z.object({ context: z.string(), integrationId: count })),
+  })
+  .transform((rule) => ({
+    checks: rule.requiredStatusChecks.map(({ context, integrationId }) => ({
+      name: context,
+      appId: pin(integrationId),
+    })),
+    strict: rule.strictRequiredStatusChecksPolicy && rule.requiredStatusChecks.length > 0,
+  }));
+
+const PLAIN_RULES: Record<string, Partial<Rules>> = {
+  REQUIRED_REVIEW_THREAD_RESOLUTION: { conversations: true },
+  REQUIRED_SIGNATURES: { signatures: true },
+  UPDATE: { others: ["restricted updates"] },
+  WORKFLOWS: { others: ["required workflows"] },
+  CREATION: {},
+  DELETION: {},
+  NON_FAST_FORWARD: {},
+};
+
+const Rule = z.union([
+  z.object({ type: z.literal("PULL_REQUEST"), parameters: ReviewRule }).transform((rule) => rule.parameters),
+  z.object({ type: z.literal("REQUIRED_STATUS_CHECKS"), parameters: ChecksRule }).transform((rule) => rule.parameters),
+  // New types keep arriving. Each is kept by its name, as a possible cause of a block.
+  z
+    .object({
+      type: z.string().regex(/^(?!PULL_REQUEST$|REQUIRED_STATUS_CHECKS$)[A-Z_]+$/),
+      parameters: z.strictObject({}).nullable(),
+    })
+    .transform(
+      ({ type }) => PLAIN_RULES[type] ?? { others: [`the rule "${type.toLowerCase().replaceAll("_", " ")}"`] },
+    ),
+]);
+
+const CUT_SHORT: Gap = { kind: "refused", message: "The base has more than 100 rules. Check the PR on GitHub." };
+
+const Rulesets = z
+  .object({ pageInfo: z.object({ hasNextPage: z.boolean() }), nodes: z.array(Rule) })
+  .transform(({ nodes, pageInfo }): Partial<Rules>[] => [
+    ...nodes,
+    { gap: pageInfo.hasNextPage ? CUT_SHORT : undefined },
+  ]);
+
+const SOURCES = { refUpdateRule: OnViewer, branchProtectionRule: Classic, rules: Rulesets };
+
+/** Joins the three sources on a ref. One that is null requires nothing, unless `gap` says that an error made it so. */
+export function toRules(ref: unknown, gap?: Gap): Rules {
+  const sources = z.record(z.string(), z.unknown()).safeParse(ref).data ?? {};
+  const unread: Gap = gap ?? {
+    kind: "outage",
+    message: "GitHub did not give the base's rules. Try again in a moment.",
+  };
+  const parts = Object.entries(SOURCES).flatMap(([name, schema]): Partial<Rules>[] =>
+    sources[name] === null ? [] : (schema.safeParse(sources[name]).data ?? [{ gap: unread }]),
+  );
+  const any = (key: keyof Rules) => parts.some((part) => part[key]);
+  const checks = parts.flatMap((part) => part.checks ?? []);
+  return {
+    // `refUpdateRule` repeats a pinned requirement without its app.
+    checks: checks.filter((check) => check.appId || !checks.some((other) => other.name === check.name && other.appId)),
+    strict: any("strict"),
+    approvals: Math.max(0, ...parts.map((part) => part.approvals ?? 0)),
+    codeOwners: any("codeOwners"),
+    lastPushApproval: any("lastPushApproval"),
+    conversations: any("conversations"),
+    signatures: any("signatures"),
+    others: [...new Set(parts.flatMap((part) => part.others ?? []))].sort(),
+    gap: gap ?? parts.find((part) => part.gap)?.gap,
+  };
+}
