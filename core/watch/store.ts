@@ -15,6 +15,8 @@ export interface WatchPaths {
   session: string;
   worktree: string;
   reruns: string;
+  /** The git shim's note of each push in the present turn. */
+  pushes: string;
   /** Holds `<repair id>.diff`. */
   diffs: string;
 }
@@ -30,6 +32,7 @@ export function watchPaths(agentDir: string, id: string): WatchPaths {
     session: join(folder, "session.jsonl"),
     worktree: join(folder, "worktree"),
     reruns: join(folder, "reruns"),
+    pushes: join(folder, "pushes"),
     diffs: join(folder, "diffs"),
   };
 }

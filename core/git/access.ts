@@ -1,0 +1,68 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { run } from "../exec.ts";
+import { type RepoRef, repoKey, repoUrl } from "../github/url.ts";
+import { parseRemote } from "./branch.ts";
+import type { Config, Git } from "./git.ts";
+
+// Nothing here can hold a token, as url.*, http.* and credential.* can.
+const BORROWED = "^(user|author|committer|gpg|filter\\.lfs)\\.|^commit\\.gpgsign$|^core\\.(sshcommand|hookspath)$";
+
+export interface NamedRemote {
+  name: string;
+  url: string;
+  pushes: boolean;
+  repo?: RepoRef;
+}
+
+export async function listRemotes(git: Git): Promise<NamedRemote[]> {
+  const lines = (await git.ask("remote", "-v"))?.matchAll(/^(.+)\t(.+) \((fetch|push)\)/gm) ?? [];
+  return Promise.all(
+    [...lines].map(async ([, name = "", url = "", use]) => {
+      return { name, url, pushes: use === "push", repo: await parseRemote(url, git.env) };
+    }),
+  );
+}
+
+export function leadsTo({ repo }: NamedRemote, other: RepoRef): boolean {
+  return repo !== undefined && repoKey(repo) === repoKey(other);
+}
+
+/** Gives the URLs of repositories on the host of `repos`: over SSH if the user's remotes for them, or gh, use it. */
+export async function urlStyle(git: Git, remotes: NamedRemote[], repos: RepoRef[]): Promise<(repo: RepoRef) => string> {
+  const own = remotes.find((remote) => !/^https?:/.test(remote.url) && repos.some((repo) => leadsTo(remote, repo)));
+  // The user's spelling is kept, since an alias can select a key.
+  if (own) return ({ owner, repo }) => own.url.replace(/[\w.-]+\/[\w.-]+\/*$/, `${owner}/${repo}.git`);
+  const args = ["config", "get", "git_protocol", `--host=${repos[0]?.host}`];
+  const { stdout } = await run("gh", args, { env: git.env, signal: git.signal });
+  if (stdout.trim() !== "ssh") return (repo) => `${repoUrl(repo)}.git`;
+  return ({ host, owner, repo }) =>
+    `${host.endsWith(".ghe.com") ? host.split(".")[0] : "git"}@${host}:${owner}/${repo}.git`;
+}
+
+/** Lets git use gh's login for `host`, after any helper that the user has unless `alone`. */
+export function ghCredentials(host: string, alone = false): Config {
+  const helpers = [...(alone ? [""] : []), "!gh auth git-credential"];
+  return helpers.map((helper) => [`credential.https://${host}.helper`, helper]);
+}
+
+/** The identity, signing and transport that are in effect in the user's checkout, `includeIf` and all. */
+export async function borrowConfig(checkout: Git): Promise<Config> {
+  const entries = (await checkout.ask("config", "-z", "--get-regexp", BORROWED))?.split("\0").filter(Boolean) ?? [];
+  return entries.map((entry) => {
+    const [key = "", ...lines] = entry.split("\n");
+    const value = lines.length ? lines.join("\n") : "true";
+    const file = /signingkey|file$|program$/.test(key) && value && resolve(checkout.cwd, value);
+    return [key, file && existsSync(file) ? file : value];
+  });
+}
+
+/** As the text of a git config file. */
+export function configText(config: Config): string {
+  const quote = (text: string) => `"${text.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
+  const entries = config.map(([key, value]) => {
+    const [, section, subsection, name] = /^([^.]+)\.(?:(.*)\.)?([^.]+)$/.exec(key) ?? [];
+    return `[${section}${subsection ? ` ${quote(subsection)}` : ""}]\n\t${name} = ${quote(value)}\n`;
+  });
+  return entries.join("");
+}

@@ -1,0 +1,104 @@
+import { stripVTControlCharacters } from "node:util";
+import pLimit from "p-limit";
+import type { GitHub } from "../github/client.ts";
+import { type Annotation, readAnnotations, readCommitChecks, readFailedSteps } from "../github/logs.ts";
+import type { ReviewThread } from "../github/threads.ts";
+import { type Check, judgeChecks } from "../readiness/checks.ts";
+import type { Facts } from "../readiness/facts.ts";
+import { messageOf, oneLine } from "../text.ts";
+import { type Digest, digestLog, excerpt } from "./digest.ts";
+
+/** Leaves room for the fence within 16 KB. */
+export const EVIDENCE_BYTES = 15_800;
+/** Further jobs are only named. */
+const MAX_DETAILED = 8;
+
+interface Failure {
+  check: Check;
+  steps: string[];
+  annotations: Annotation[];
+  summary?: string;
+  /** Or why there is none. */
+  log?: Digest | string;
+}
+
+export function clip(text: string, bytes: number): string {
+  if (Buffer.byteLength(text) <= bytes) return text;
+  const { read } = new TextEncoder().encodeInto(text, new Uint8Array(Math.max(0, Math.floor(bytes) - 3)));
+  return `${text.slice(0, read)}…`;
+}
+
+function plain(text: string): string {
+  return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]/gu, "");
+}
+
+export function checkLine({ name, result, id, runId, url }: Check): string {
+  return `${oneLine(name, 120)}: ${result}${runId && id ? ` (job ${id})` : ""} ${oneLine(url ?? "")}`.trim();
+}
+
+function render({ check, steps, annotations, summary, log }: Failure, bytes: number): string {
+  const notes = annotations
+    .filter(({ message }) => !message?.startsWith("Process completed with exit code"))
+    .toSorted((a, b) => Number(b.annotation_level === "failure") - Number(a.annotation_level === "failure"))
+    .map((note) => oneLine(`${note.path}:${note.start_line ?? 1}: ${note.annotation_level}: ${note.message}`, 400));
+  const head = [
+    `Check ${checkLine(check)}`,
+    steps.length && `Failed step: ${oneLine(steps.join(", "))}`,
+    summary && `Summary: ${clip(plain(summary), bytes / (log ? 6 : 2))}`,
+    notes.length && `Annotations:\n${clip(notes.join("\n"), bytes / 4)}`,
+    log && (typeof log === "string" ? `Its log could not be read: ${log}` : `From its log of ${log.total} lines:`),
+  ]
+    .filter(Boolean)
+    .join("\n");
+  const lines = typeof log === "object" ? `\n${excerpt(log, bytes - Buffer.byteLength(head) - 1)}` : "";
+  return clip(head + lines, bytes);
+}
+
+/** What the failing checks say. A part that cannot be read is left out or named, so this rejects only on cancelling. */
+export async function checkEvidence(github: GitHub, facts: Facts, signal?: AbortSignal): Promise<string> {
+  const { ref, head } = facts;
+  const failing = judgeChecks(facts)
+    .checks.filter((check) => check.counts && check.state === "failing")
+    // In a matrix, one real failure cancels its siblings.
+    .sort((a, b) => Number(a.result === "CANCELLED") - Number(b.result === "CANCELLED"));
+  const [detailed, rest] = [failing.slice(0, MAX_DETAILED), failing.slice(MAX_DETAILED)];
+  const summaries = detailed.some(({ id, runId }) => id && !runId)
+    ? readCommitChecks(github, ref, head.oid, { signal }).catch(() => undefined)
+    : undefined;
+  const failures = await pLimit(4).map(detailed, async (check): Promise<Failure> => {
+    const { id, runId } = check;
+    const [steps, annotations, log, all] = await Promise.all([
+      id && runId ? readFailedSteps(github, ref, id, { signal }).catch(() => []) : [],
+      id ? readAnnotations(github, ref, id, { signal }).catch(() => []) : [],
+      id && runId ? digestLog(github, ref, id, signal).catch((error) => oneLine(messageOf(error))) : undefined,
+      summaries,
+    ]);
+    const full = id ? all?.checks.find((other) => other.id === id)?.summary : undefined;
+    return { check, steps, annotations, log, summary: [...new Set([check.summary, full])].filter(Boolean).join("\n") };
+  });
+  signal?.throwIfAborted();
+  const others = rest.length ? [clip(`${rest.length} more fail:\n${rest.map(checkLine).join("\n")}`, 2500)] : [];
+  const share = (EVIDENCE_BYTES - Buffer.byteLength(others.join(""))) / failures.length - 2;
+  return [...failures.map((failure) => render(failure, share)), ...others].join("\n\n");
+}
+
+export function conflictEvidence(files: string[]): string {
+  if (!files.length) return "git finds no conflict, although GitHub does. Merge the base in and push.";
+  return clip(
+    `Conflicting files (${files.length}):\n${files.map((file) => oneLine(file, 300)).join("\n")}`,
+    EVIDENCE_BYTES,
+  );
+}
+
+export function threadEvidence(threads: ReviewThread[]): string {
+  const share = Math.max(300, EVIDENCE_BYTES / threads.length - 2);
+  const texts = threads.map(({ id, path, line, severity, author, isOutdated, comments }) => {
+    const place = `${oneLine(path)}${line ? `:${line}` : ""}${isOutdated ? " (outdated)" : ""}`;
+    // Anyone can reply to a trusted reviewer's thread.
+    const heard = comments.filter((comment) => comment.author.isViewer || comment.author.login === author.login);
+    const said = heard.map((comment) => clip(`${comment.author.login}: ${plain(comment.body)}`, share / heard.length));
+    const title = `Thread ${id} at ${place}, ${severity}, opened by a ${author.isBot ? "bot" : "person"}`;
+    return clip([title, ...said].join("\n"), share);
+  });
+  return clip(texts.join("\n\n"), EVIDENCE_BYTES);
+}

@@ -1,0 +1,69 @@
+import { ghCredentials, leadsTo, listRemotes, urlStyle } from "../git/access.ts";
+import type { Git } from "../git/git.ts";
+import { operationIn } from "../git/saved.ts";
+import { headRepoOf, type Workspace } from "../git/worktree.ts";
+import type { RepoRef } from "../github/url.ts";
+import type { Facts } from "../readiness/facts.ts";
+import { oneLine, shortOid } from "../text.ts";
+import { NotYet } from "./preflight.ts";
+
+const ELSEWHERE = "or watch with --url, which repairs in a worktree";
+
+export async function branchOf(git: Git): Promise<string | undefined> {
+  return (await git.ask("symbolic-ref", "--quiet", "HEAD"))?.replace(/^refs\/heads\//, "");
+}
+
+/** Throws unless the user's checkout is on `branch`, with nothing of theirs under way. */
+export async function expectClean(git: Git, branch: string): Promise<void> {
+  const [gitDir, now, changes] = await Promise.all([
+    git.run("rev-parse", "--absolute-git-dir"),
+    branchOf(git),
+    git.changes(),
+  ]);
+  const operation = operationIn(gitDir);
+  if (operation) throw new Error(`A git ${operation} is under way in this checkout. Finish or abort it, ${ELSEWHERE}.`);
+  if (now !== branch) {
+    throw new Error(`This checkout has switched from the branch ${oneLine(branch)}. Switch back, ${ELSEWHERE}.`);
+  }
+  if (!changes.length) return;
+  const names = oneLine(changes.slice(0, 3).join(", ")) + (changes.length > 3 ? ", …" : "");
+  throw new Error(`This checkout has uncommitted local changes (${names}). Commit or stash them, ${ELSEWHERE}.`);
+}
+
+/** The user's checkout, with its remotes for the PR, or plain URLs where it has none. */
+export async function openCheckout(own: Git, branch: string, facts: Facts): Promise<Workspace> {
+  const [remotes, head] = [await listRemotes(own), headRepoOf(facts)];
+  const reach = async (repo: RepoRef, toPush: boolean) => {
+    const leading = remotes.filter((remote) => leadsTo(remote, repo));
+    // A remote can fetch from one repository and push to another.
+    const fetched = leading.filter(({ pushes }) => !pushes).map(({ name }) => name);
+    const named = leading.find(({ name, pushes }) => pushes === toPush && fetched.includes(name));
+    const url = (named ?? leading[0])?.url ?? (await urlStyle(own, remotes, [facts.ref, head]))(repo);
+    return { remote: named?.name ?? url, url };
+  };
+  const [target, base] = await Promise.all([reach(head, true), reach(facts.ref, false)]);
+  return { git: own.with(ghCredentials(facts.ref.host)), branch, ...target, baseRemote: base.remote };
+}
+
+/** Fetches a branch, and gives a name for its tip. */
+export async function fetchTip(git: Git, remote: string, branch: string): Promise<string> {
+  const isUrl = remote.includes(":");
+  const refspec = `refs/heads/${branch}${isUrl ? "" : `:refs/remotes/${remote}/${branch}`}`;
+  await git.run("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", remote, `+${refspec}`);
+  return isUrl ? git.run("rev-parse", "FETCH_HEAD") : `${remote}/${branch}`;
+}
+
+/** Fast-forwards a clean checkout to the PR's head. Throws if it has commits that the PR lacks. */
+export async function catchUp({ git, remote, branch }: Workspace, { head }: Facts): Promise<void> {
+  if ((await git.run("rev-parse", "HEAD")) === head.oid) return;
+  const tip = await fetchTip(git, remote, head.name);
+  if ((await git.run("rev-parse", tip)) !== head.oid) throw new NotYet("The PR's branch has just moved.");
+  if (!(await git.isAncestor("HEAD", head.oid))) {
+    throw new Error(
+      `This checkout has local commits that the PR's head (${shortOid(head.oid)}) lacks, and a repair would publish them. Push them, ${ELSEWHERE}.`,
+    );
+  }
+  // The user can have done anything during the fetch.
+  await expectClean(git, branch);
+  await git.run("merge", "--quiet", "--ff-only", "--no-overwrite-ignore", head.oid);
+}

@@ -1,0 +1,95 @@
+import { conflictingFiles } from "../git/conflicts.ts";
+import { type Git, GitError } from "../git/git.ts";
+import { headRepoOf, type Workspace } from "../git/worktree.ts";
+import type { GitHub } from "../github/client.ts";
+import { GitHubFault } from "../github/fault.ts";
+import { type Facts, isPassing } from "../readiness/facts.ts";
+import { messageOf, oneLine } from "../text.ts";
+import { checkEvidence, conflictEvidence, threadEvidence } from "./evidence.ts";
+import { shellWord } from "./prompt.ts";
+import type { Refusal, RepairJob } from "./repairer.ts";
+import { squashedParent } from "./stack.ts";
+
+const SIGNING_MS = 20_000;
+
+/** A refusal that may pass by itself. Any other error is one that needs the user. */
+export class NotYet extends Error {}
+
+export function refusalOf(error: unknown): Refusal {
+  const refused = messageOf(error);
+  if (error instanceof GitError) {
+    const remedy = error.passing ? "" : " Check that git can reach the repository unattended (`gh auth status`).";
+    const aboutAccess = /^git (clone|fetch|push|submodule)/.test(refused);
+    return { refused: refused.replace(/\.?$/, ".") + (aboutAccess ? remedy : ""), passing: error.passing };
+  }
+  return { refused, passing: error instanceof NotYet || (error instanceof GitHubFault && isPassing(error)) };
+}
+
+/** Throws if GitHub already says that a fix could not be pushed. */
+export function expectPushable(facts: Facts): void {
+  const { owner, repo } = headRepoOf(facts);
+  if (facts.base.isArchived) throw new Error("The repository is archived, so you cannot push to it.");
+  if (facts.head.viewerCanPush) return;
+  throw new Error(
+    `You cannot push to ${owner}/${repo}, where this PR's branch is. Ask its author to allow edits from maintainers, or to give you write access.`,
+  );
+}
+
+/** Tries what the turn will end with, so that a missing key or permission costs no turn. */
+async function expectPush({ git, remote }: Workspace, { head }: Facts): Promise<void> {
+  const flags = ["--dry-run", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"];
+  const result = await git.attempt(["push", ...flags, remote, `${head.oid}:refs/heads/${head.name}`], 60_000);
+  if (/\[rejected\]/.test(result.stderr)) throw new NotYet("The PR's branch has just moved.");
+  if (!result.ok) throw new GitError("push", result);
+}
+
+async function expectCommit(git: Git, { rules }: Facts): Promise<void> {
+  const signs = (await git.ask("config", "--type=bool", "commit.gpgsign")) === "true";
+  if (rules.signatures && !signs) {
+    throw new Error(
+      "The base requires signed commits, and git is not set to sign. Set commit.gpgsign and user.signingkey in your checkout or globally.",
+    );
+  }
+  const args = signs ? ["commit-tree", "-S", "-m", "Signing test", "HEAD^{tree}"] : ["var", "GIT_COMMITTER_IDENT"];
+  const { ok, stderr } = await git.attempt(args, SIGNING_MS);
+  if (ok) return;
+  throw new Error(
+    /tell me who you are|identity unknown/i.test(stderr) || !signs
+      ? "git does not know who you are. Set user.name and user.email in your checkout or globally."
+      : `Commits must be signed, and signing does not work unattended (${oneLine(stderr, 300)}). Unlock the key in its agent.`,
+  );
+}
+
+async function conflicts(github: GitHub, git: Git, facts: Facts, base: string): Promise<string> {
+  const files = await conflictingFiles(git, base);
+  const parent = files.length ? await squashedParent(github, git, facts, { base, files }) : undefined;
+  if (!parent) return conflictEvidence(files);
+  const rebase = `git rebase --onto ${shellWord(base)} ${parent.tip?.slice(0, 12) ?? "<its last commit on this branch>"}`;
+  throw new Error(
+    `The conflict comes from #${parent.number}, the squash-merged parent of this branch, whose commits it still carries. That takes a rebase, and a repair never rewrites history. Run \`${rebase}\`, then \`git push --force-with-lease\`.`,
+  );
+}
+
+/** Starts on the evidence that needs no clone. It never rejects. */
+export function gatherEvidence(github: GitHub, job: RepairJob, signal: AbortSignal): Promise<string> {
+  if (job.blocker !== "ci_failing") return Promise.resolve(threadEvidence(job.threads ?? []));
+  return checkEvidence(github, job.facts, signal).catch((error) => `None could be read: ${messageOf(error)}`);
+}
+
+/** Throws unless a turn in `space` could end in a push. For a conflict with `base`, gives its evidence. */
+export async function preflight(
+  github: GitHub,
+  space: Workspace,
+  { facts, blocker }: RepairJob,
+  base: string,
+): Promise<string | undefined> {
+  const { git } = space;
+  // The user allowed, and the bounds count, one particular head.
+  if ((await git.run("rev-parse", "HEAD")) !== facts.head.oid) throw new NotYet("The PR's branch has just moved.");
+  const [evidence] = await Promise.all([
+    blocker === "merge_conflicts" ? conflicts(github, git, facts, base) : undefined,
+    expectPush(space, facts),
+    expectCommit(git, facts),
+  ]);
+  return evidence;
+}

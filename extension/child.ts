@@ -1,0 +1,24 @@
+import { closeSync, readFileSync, writeSync } from "node:fs";
+import type { ExtensionAPI } from "@mariozechner/pi-coding-agent";
+
+const KEY_FD = 3;
+
+function adoptKey(pi: ExtensionAPI, provider: string): void {
+  const apiKey = readFileSync(KEY_FD, "utf8");
+  closeSync(KEY_FD);
+  delete process.env.MERGE_READY_KEY_FOR;
+  pi.registerProvider(provider, { apiKey });
+  pi.on("session_start", async (_event, ctx) => {
+    if ((await ctx.modelRegistry.getApiKeyForProvider(provider)) === apiKey) return;
+    // Carrying on would bill an account that the user did not choose.
+    writeSync(2, `the stored login for ${provider} would replace --api-key. Drop the flag, or use /logout\n`);
+    process.exit(1);
+  });
+}
+
+/** What the extension does in a repair's child, beside its tools and the gate. */
+export function registerChild(pi: ExtensionAPI): void {
+  if (process.env.MERGE_READY_KEY_FOR) adoptKey(pi, process.env.MERGE_READY_KEY_FOR);
+  // Old Pi leaves a running command behind when its input ends.
+  pi.on("session_shutdown", (_event, ctx) => ctx.abort());
+}
