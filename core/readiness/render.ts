@@ -72,11 +72,15 @@ export function renderStatus(status: Status): string {
   ].join("\n");
 }
 
+/** The first few labels, in one line. */
+export function listOf(details: Detail[]): string {
+  const labels = details.slice(0, 3).map((detail) => detail.label);
+  return labels.join(", ") + (details.length > 3 ? `, and ${details.length - 3} more` : "");
+}
+
 /** The top open item and its first details, in one line. */
 export function headline({ summary, openItems: [first] }: Status): string {
-  const labels = first?.details?.map((detail) => detail.label) ?? [];
-  const more = labels.length > 3 ? `, and ${labels.length - 3} more` : "";
-  return labels.length ? `${summary}: ${labels.slice(0, 3).join(", ")}${more}` : summary;
+  return first?.details ? `${first.summary}: ${listOf(first.details)}` : (first?.summary ?? summary);
 }
 
 // Keeps `room` details, dealt out in turn so that every open item keeps its first ones. Optional checks come last.

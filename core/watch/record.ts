@@ -101,6 +101,8 @@ export const WatchRecord = z.object({
   redBase: z.string().optional(),
   /** For the next repair prompt. */
   note: z.string().optional(),
+  /** The last status in the log, so that each change is logged once. */
+  logged: z.string().optional(),
   /** The last change that the user was told of, so that each is told once. */
   told: z.string().optional(),
 });

@@ -60,6 +60,8 @@ export function readEvents(paths: WatchPaths): { entries: WatchEvent[]; damaged:
 export class Store {
   readonly paths: WatchPaths;
   readonly close: () => void;
+  /** Told of each event after it is logged. */
+  onEvent?: (event: WatchEvent) => void;
   #record: WatchRecord;
 
   /** `holder` completes "… is already watched by". Throws if another watch has the folder. */
@@ -102,6 +104,8 @@ export class Store {
   }
 
   log(event: Omit<WatchEvent, "at">): void {
-    appendLine(this.paths.events, { at: Date.now(), ...event });
+    const entry = { at: Date.now(), ...event };
+    appendLine(this.paths.events, entry);
+    this.onEvent?.(entry);
   }
 }

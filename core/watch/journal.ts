@@ -1,0 +1,40 @@
+import { headline } from "../readiness/render.ts";
+import type { Reading } from "../readiness/status.ts";
+import { shortOid } from "../text.ts";
+import { BLOCKER_WORDS } from "./policy/bounds.ts";
+import { see, verdictOn } from "./policy/observe.ts";
+import { isAllowed } from "./policy/step.ts";
+import type { Store } from "./store.ts";
+
+/** Stores what a reading shows that must outlast this process. Writes only where something changed. */
+export function journal(store: Store, reading: Reading): void {
+  const { facts, status, gaps } = reading;
+  if (!facts) return;
+  const { record } = store;
+  const seen = see(record.seen, reading);
+  if (seen !== record.seen || facts.title !== record.title) store.save({ seen, title: facts.title });
+  if (
+    record.flagged.length &&
+    isAllowed(record, facts.head.oid) &&
+    record.counts.attempts.at(-1)?.head !== facts.head.oid
+  ) {
+    store.save({ flagged: [] });
+  }
+
+  const shape = [facts.head.oid, facts.state, ...status.openItems.map(({ id }) => id)].join(" ");
+  if (!gaps.length && shape !== record.logged) {
+    store.log({ kind: "status", text: `${headline(status)} (${shortOid(facts.head.oid)})` });
+    store.save({ logged: shape });
+  }
+
+  for (const attempt of record.counts.attempts) {
+    const cleared = attempt.cleared === undefined ? verdictOn(attempt, reading) : undefined;
+    if (cleared === undefined) continue;
+    store.count({
+      attempts: store.record.counts.attempts.map((other) => (other.id === attempt.id ? { ...other, cleared } : other)),
+    });
+    const words = BLOCKER_WORDS[attempt.blocker];
+    const text = cleared ? `GitHub confirmed the fix of ${words}` : `GitHub still reports ${words} after the repair`;
+    store.log({ kind: "verdict", text, verdict: { repairId: attempt.id, cleared } });
+  }
+}

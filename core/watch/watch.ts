@@ -1,0 +1,272 @@
+import { GitHubFault } from "../github/fault.ts";
+import { readStatus } from "../github/read.ts";
+import { type Facts, isPassing, openThreads } from "../readiness/facts.ts";
+import type { Reading } from "../readiness/status.ts";
+import type { Refusal, Repairer, RepairJob } from "../repair/repairer.ts";
+import { messageOf } from "../text.ts";
+import { merge, rerunJobs, type Scene, updateBranch } from "./actions.ts";
+import { attempt } from "./attempt.ts";
+import { Decider, type Decision, type Sources } from "./decide.ts";
+import { journal } from "./journal.ts";
+import { repairsToday } from "./ledger.ts";
+import { BLOCKER_WORDS } from "./policy/bounds.ts";
+import { tick } from "./policy/observe.ts";
+import { type Clocks, has, MINUTE, type Phase } from "./policy/step.ts";
+import type { Blocker, WatchRecord } from "./record.ts";
+import type { Peer } from "./shared.ts";
+
+export type { Phase };
+
+const FRESH_MS = 10_000;
+const PASSING_REFUSALS = 5;
+
+export interface WatchOptions extends Sources {
+  repairer: Repairer;
+  /** Asks the scheduler for a full reading soon. */
+  refresh(): void;
+  onPhase(phase: Phase): void;
+  /** Once per change: the PR is ready, needs the user or is done, or repairs have paused. */
+  onTell(phase: Phase): void;
+}
+
+/** The loop for one PR. It neither sleeps nor polls: each reading that it is fed leads to at most one action. */
+export class Watch implements Peer {
+  phase: Phase = { turn: "waiting", text: "Reading GitHub" };
+  reading?: Reading;
+  wantsUpdate = false;
+  readonly #options: WatchOptions;
+  readonly #decider: Decider;
+  readonly #stopper = new AbortController();
+  #clocks: Clocks = { unclearMs: 0 };
+  #running?: Promise<void>;
+  #isDue = false;
+  /** A reading that began before the last action ended may not show it. */
+  #actedAt = 0;
+  #followFrom?: string;
+  #recheckedBlock = false;
+  /** A step that was turned down before it was counted. It stands while `key` does, until `until`. */
+  #held?: { key: string; phase: Phase; until: number; times: number };
+  #mergeReport?: string;
+
+  constructor(options: WatchOptions) {
+    this.#options = options;
+    this.#decider = new Decider(options);
+    options.shared.peers.add(this);
+  }
+
+  get record(): WatchRecord {
+    return this.#options.store.record;
+  }
+
+  refresh(): void {
+    this.#options.refresh();
+  }
+
+  feed(reading: Reading): void {
+    if (this.#stopper.signal.aborted || reading.at < (this.reading?.at ?? 0)) return;
+    this.#take(reading);
+    this.#isDue = true;
+    this.#running ??= this.#run();
+  }
+
+  /** Forgets what was refused, and decides again on a new reading. */
+  retry(): void {
+    this.#held = undefined;
+    this.#decider.forget();
+    this.refresh();
+  }
+
+  /** Aborts a running repair and waits until it is accounted for. Not to be awaited inside a callback. */
+  async stop(): Promise<void> {
+    this.#stopper.abort();
+    this.#options.shared.peers.delete(this);
+    await this.#running;
+  }
+
+  #take(reading: Reading): Reading {
+    this.#clocks = tick(this.#clocks, reading, this.reading);
+    this.reading = reading;
+    return reading;
+  }
+
+  async #run(): Promise<void> {
+    // The rest of this batch is delivered first, so that its watches can see each other.
+    await Promise.resolve();
+    while (this.#isDue && this.reading && !this.#stopper.signal.aborted) {
+      this.#isDue = false;
+      if (this.reading.at < this.#actedAt) continue;
+      this.#show(await this.#step(this.reading).catch(phaseOfError));
+    }
+    this.#running = undefined;
+  }
+
+  async #reread(): Promise<Reading> {
+    return this.#take(await readStatus(this.#options.github, this.record.ref, { signal: this.#stopper.signal }));
+  }
+
+  async #decide(reading: Reading): Promise<Decision> {
+    journal(this.#options.store, reading);
+    const decision = await this.#decider.decide(reading, this.#clocks, this.#stopper.signal);
+    this.wantsUpdate = decision.step.kind === "update";
+    return decision;
+  }
+
+  async #step(given: Reading): Promise<Phase> {
+    // BLOCKED can outlive its cause, so an unexplained one is read once more before anyone hears of it.
+    const reading = has(given, "merge_blocked") && !this.#recheckedBlock ? await this.#reread() : given;
+    this.#recheckedBlock = has(reading, "merge_blocked");
+    if (this.#followFrom && reading.facts && !reading.gaps.length && reading.facts.head.oid !== this.#followFrom) {
+      this.#followFrom = undefined;
+      await this.#options.repairer.follow?.(reading.facts, this.#stopper.signal);
+    }
+    const { step, settings } = await this.#decide(reading);
+    if (step.kind === "rest") return step.phase.turn === "done" ? this.#finish(step.phase) : step.phase;
+
+    const scene = this.#scene(reading);
+    const key = [
+      step.kind === "repair" ? step.blocker : step.kind,
+      scene.facts.head.oid,
+      ...(step.kind === "merge" ? openThreads(scene.facts).map(({ id }) => id) : []),
+    ].join(" ");
+    if (this.#held?.key === key && this.#held.until > Date.now()) return this.#held.phase;
+    if (step.kind === "repair")
+      return this.#pauseOf(settings.maxDailyRepairs) ?? this.#inSlot(reading, step.blocker, key);
+    if (step.kind === "update") return this.#update(scene);
+    if (step.kind === "rerun") return rerunJobs(scene).then(() => this.#acted("Re-run requested, awaiting GitHub"));
+    const { text, blocked } = await merge(scene);
+    if (blocked) return this.#hold(key, { turn: "needs_you", text, reason: key, timed: true }, 10 * MINUTE);
+    this.#mergeReport = text;
+    return this.#acted(text);
+  }
+
+  #scene({ facts }: Reading): Scene {
+    const { github, agentDir, store } = this.#options;
+    return { github, agentDir, store, facts: facts as Facts, signal: this.#stopper.signal };
+  }
+
+  #acted(text: string): Phase {
+    this.#actedAt = Date.now();
+    this.refresh();
+    return { turn: "waiting", text, timed: true, eager: true };
+  }
+
+  #hold(key: string, phase: Phase, ms: number): Phase {
+    this.#held = { key, phase, until: Date.now() + ms, times: this.#held?.key === key ? this.#held.times + 1 : 1 };
+    return phase;
+  }
+
+  async #finish(phase: Phase): Promise<Phase> {
+    if (this.record.state === "done") return this.phase;
+    const kept = await this.#options.repairer.release?.();
+    this.#options.store.save({ state: "done" });
+    return { ...phase, text: [phase.text, this.#mergeReport, kept].filter(Boolean).join(". ") };
+  }
+
+  async #update(scene: Scene): Promise<Phase> {
+    const ahead = this.#options.shared.aheadOf(this);
+    if (ahead)
+      return { turn: "waiting", text: `Behind its base. #${ahead.record.ref.number} is updated first`, timed: true };
+    this.wantsUpdate = false;
+    await updateBranch(scene);
+    this.#followFrom = scene.facts.head.oid;
+    return this.#acted("Branch update requested, awaiting GitHub");
+  }
+
+  #pauseOf(dailyLimit: number): Phase | undefined {
+    const { pause } = this.#options.shared;
+    const paused = { turn: "waiting", paused: true, timed: true } as const;
+    if (pause)
+      return { ...paused, reason: "provider", text: `Repairs are paused, and will be tried again: ${pause.reason}` };
+    if (repairsToday(this.#options.agentDir).count < dailyLimit) return;
+    const text = `Repairs are paused: ${dailyLimit} have run in the last 24 hours. Wait, or raise maxDailyRepairs.`;
+    return { ...paused, reason: "daily", text };
+  }
+
+  async #inSlot(given: Reading, blocker: Blocker, key: string): Promise<Phase> {
+    const { shared, repairer } = this.#options;
+    const { signal } = this.#stopper;
+    const queued = !shared.hasFreeSlot;
+    this.#show({
+      turn: "waiting",
+      text: `Waiting for ${queued ? "a free slot" : "the agent"} to repair ${BLOCKER_WORDS[blocker]}`,
+    });
+    const release = await shared.takeSlot(signal);
+    try {
+      const waited = (await repairer.whenFree?.(signal)) || queued || Date.now() - given.at > FRESH_MS;
+      const reading = waited ? await this.#reread() : given;
+      const { step, settings, threads } = await this.#decide(reading);
+      if (step.kind !== "repair" || step.blocker !== blocker || reading.facts?.head.oid !== given.facts?.head.oid) {
+        this.#isDue = true;
+        return this.phase;
+      }
+      const scene = this.#scene(reading);
+      const job: RepairJob = {
+        ...{ blocker, settings, status: reading.status, facts: scene.facts, note: this.record.note },
+        threads: blocker === "unresolved_conversations" ? threads : undefined,
+        progress: (text) => this.#show({ turn: "working", text }),
+        report: (text) => scene.store.log({ kind: "action", text }),
+      };
+      return this.#pauseOf(settings.maxDailyRepairs) ?? (await this.#repair(scene, job, key));
+    } finally {
+      release();
+    }
+  }
+
+  async #repair(scene: Scene, job: RepairJob, key: string): Promise<Phase> {
+    const { shared, repairer } = this.#options;
+    job.progress(`Preparing to repair ${BLOCKER_WORDS[job.blocker]}`);
+    const turn = await repairer
+      .prepare(job, scene.signal)
+      .catch((error): Refusal => ({ refused: messageOf(error), passing: true }));
+    scene.signal.throwIfAborted();
+    if ("refused" in turn) return this.#refused(key, turn);
+    job.progress(
+      `Repairing ${BLOCKER_WORDS[job.blocker]} (${this.record.counts.attempts.length + 1} of ${job.settings.maxRepairs})`,
+    );
+    const outcome = await attempt(scene, job, turn);
+    if (outcome && "refused" in outcome) return this.#refused(key, outcome);
+    if (outcome?.end === "provider_limit") shared.pauseFor(outcome.error ?? "the provider turned the request away");
+    else if (outcome?.tokens) shared.resume();
+    if (outcome?.end !== "aborted") return this.#acted("Repair ended, reading GitHub");
+    return { turn: "needs_you", text: "The repair was aborted.", reason: "aborted", aborted: true, usedUp: true };
+  }
+
+  #refused(key: string, { refused: text, passing }: Refusal): Phase {
+    const times = this.#held?.key === key ? this.#held.times : 0;
+    if (passing && times < PASSING_REFUSALS)
+      return this.#hold(key, { turn: "waiting", text, timed: true }, times * MINUTE);
+    const phase: Phase = { turn: "needs_you", text, reason: `refused ${key}`, timed: passing };
+    return this.#hold(key, phase, passing ? 30 * MINUTE : Number.POSITIVE_INFINITY);
+  }
+
+  #show(phase: Phase): void {
+    if (this.#stopper.signal.aborted) return;
+    const { shared, onPhase, onTell } = this.#options;
+    this.phase = phase;
+    try {
+      if (this.#isNews(phase)) onTell(phase);
+    } catch (error) {
+      this.phase = phaseOfError(error);
+    }
+    onPhase(this.phase);
+    shared.wakeLane(this);
+  }
+
+  #isNews({ turn, reason = "", text, paused }: Phase): boolean {
+    const { store, shared } = this.#options;
+    const [gap] = this.reading?.gaps ?? [];
+    if (paused) return shared.isNews(reason);
+    // These pass, and touch every watch alike. What was told before them still holds afterwards.
+    if (gap?.kind === "login" || gap?.kind === "outage") return turn === "needs_you" && shared.isNews(gap.kind);
+    const told = turn === "waiting" || turn === "working" ? undefined : `${turn} ${reason}`;
+    if (told === this.record.told || (!told && (gap || reason === "fault"))) return false;
+    store.save({ told });
+    if (turn === "needs_you") store.log({ kind: "needs_you", text });
+    return told !== undefined;
+  }
+}
+
+function phaseOfError(error: unknown): Phase {
+  const turn = error instanceof GitHubFault && isPassing(error) ? "waiting" : "needs_you";
+  return { turn, text: messageOf(error), reason: "fault", timed: true };
+}

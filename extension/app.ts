@@ -1,0 +1,80 @@
+import type { ExtensionAPI, ExtensionContext } from "@mariozechner/pi-coding-agent";
+import { rememberCheckout } from "../core/git/checkouts.ts";
+import { GitHub } from "../core/github/client.ts";
+import { type CurrentReading, type Hints, readCurrent } from "../core/github/current.ts";
+import { readStatus } from "../core/github/read.ts";
+import { type PrRef, parsePrUrl } from "../core/github/url.ts";
+import { agentDirOf } from "../core/paths.ts";
+import { headline } from "../core/readiness/render.ts";
+import { loadSettings } from "../core/settings.ts";
+import { messageOf } from "../core/text.ts";
+import type { Bar } from "./bar.ts";
+import { isProjectTrusted } from "./lines.ts";
+import { say } from "./say.ts";
+
+/** What the tools and commands of one Pi session share. Made at first use. */
+export class App {
+  readonly pi: ExtensionAPI;
+  readonly github: GitHub = new GitHub();
+  readonly agentDir: string = agentDirOf(process.env);
+  /** The foreground watch, while there is one. */
+  watch?: { stop(why: string): Promise<void> };
+  readonly #bar: Bar;
+  readonly #hints: Hints = new Map();
+  readonly #reported = new Set<string>();
+
+  constructor(pi: ExtensionAPI, bar: Bar) {
+    this.pi = pi;
+    this.#bar = bar;
+  }
+
+  /** Always afresh. With no URL it reads the current branch's PR, or the watched one in a repair's child. */
+  async read(url: string | undefined, ctx: ExtensionContext, signal?: AbortSignal): Promise<CurrentReading> {
+    const given = urlOf(url);
+    if (given) return readStatus(this.github, parsePrUrl(given), { signal });
+    const reading = await readCurrent(this.github, ctx.cwd, { signal, hints: this.#hints });
+    this.#bar.show(reading);
+    this.#remember(reading, ctx);
+    return reading;
+  }
+
+  /** Throws the reason if there is no such PR. */
+  async ref(url: string | undefined, ctx: ExtensionContext, signal?: AbortSignal): Promise<PrRef> {
+    const given = urlOf(url);
+    if (given) return parsePrUrl(given);
+    const { ref, status } = await this.read(undefined, ctx, signal);
+    if (!ref) throw new Error(headline(status));
+    return ref;
+  }
+
+  refreshBar(): void {
+    this.#bar.refresh();
+  }
+
+  /** Tells of each bad setting, once. */
+  reportSettings(ctx: ExtensionContext): void {
+    this.#warn(ctx, loadSettings(this.agentDir, isProjectTrusted(ctx) ? ctx.cwd : undefined).problems);
+  }
+
+  #warn(ctx: ExtensionContext, problems: string[]): void {
+    const fresh = problems.filter((problem) => !this.#reported.has(problem));
+    for (const problem of fresh) this.#reported.add(problem);
+    if (fresh.length) say(ctx, fresh.join("\n"), "warning");
+  }
+
+  #remember({ branch, ref }: CurrentReading, ctx: ExtensionContext): void {
+    if (!branch) return;
+    const checkout = { path: branch.root, project: isProjectTrusted(ctx) ? ctx.cwd : undefined };
+    try {
+      for (const repo of [...branch.remotes, ...(ref ? [ref] : [])]) rememberCheckout(this.agentDir, repo, checkout);
+    } catch (error) {
+      // A verdict does not depend on it.
+      this.#warn(ctx, [`pi-merge-ready cannot write its state: ${messageOf(error)}`]);
+    }
+  }
+}
+
+// Some models fill every optional string with "".
+function urlOf(url: string | undefined): string | undefined {
+  return url?.trim() || (process.env.MERGE_READY_CHILD && process.env.MERGE_READY_REPAIR) || undefined;
+}

@@ -1,0 +1,103 @@
+import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
+import { readBranch } from "../core/git/branch.ts";
+import { filesToWatch, stampOf } from "../core/git/stamp.ts";
+import type { CurrentReading } from "../core/github/current.ts";
+import { barText } from "../core/readiness/render.ts";
+import { messageOf } from "../core/text.ts";
+import type { App } from "./app.ts";
+
+const KEY = "merge-ready";
+const TICK_MS = 500;
+const BUSY_MS = 20_000;
+const IDLE_MS = 60_000;
+const AFTER_COMMAND_MS = [1500, 5000, 12_000];
+
+/** Keeps the status bar on the current branch's PR. */
+export class Follower {
+  readonly #ctx: ExtensionContext;
+  readonly #app: () => Promise<App>;
+  readonly #timer = setInterval(() => this.#tick(), TICK_MS).unref();
+  #reading?: AbortController;
+  #dueAt = 0;
+  #extraAt: number[] = [];
+  #shownAt = 0;
+  #branch?: string;
+  #files: string[] = [];
+  #stamp = "";
+  #stopped = false;
+
+  constructor(ctx: ExtensionContext, app: () => Promise<App>) {
+    this.#ctx = ctx;
+    this.#app = app;
+    this.refresh();
+  }
+
+  /** A read that is under way may predate the change, so it gives way. */
+  refresh(): void {
+    if (this.#stopped) return;
+    this.#reading?.abort();
+    this.#reading = new AbortController();
+    const { signal } = this.#reading;
+    this.#dueAt = Date.now() + IDLE_MS;
+    this.#read(signal).catch((error) => {
+      if (signal.aborted) return;
+      this.stop();
+      this.#use((ui) => ui.notify(messageOf(error), "warning"));
+    });
+  }
+
+  /** Reads a few times over the next seconds, for a command whose end cannot be seen. */
+  hurry(): void {
+    this.#extraAt = AFTER_COMMAND_MS.map((ms) => Date.now() + ms);
+  }
+
+  show({ status, branch, gaps, at }: CurrentReading): void {
+    if (at < this.#shownAt || (branch && branch.name !== this.#branch)) return;
+    this.#shownAt = at;
+    const isBusy =
+      status.openItems.some(({ id }) => id === "ci_running") || gaps.some(({ kind }) => kind === "unsettled");
+    this.#dueAt = Date.now() + (isBusy ? BUSY_MS : IDLE_MS);
+    this.#use((ui) => ui.setStatus(KEY, branch?.name ? barText(status) : undefined));
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    this.#reading?.abort();
+    clearInterval(this.#timer);
+  }
+
+  async #tick(): Promise<void> {
+    const now = Date.now();
+    const files = this.#files;
+    const moved = (await stampOf(files)) !== this.#stamp && files === this.#files;
+    const extra = this.#extraAt.some((at) => at <= now);
+    this.#extraAt = this.#extraAt.filter((at) => at > now);
+    if (moved || extra || now >= this.#dueAt) this.refresh();
+  }
+
+  async #read(signal: AbortSignal): Promise<void> {
+    const local = await readBranch(this.#ctx.cwd, process.env);
+    const branch = typeof local === "string" || "error" in local ? undefined : local;
+    const files = branch ? await filesToWatch(branch, process.env) : [];
+    const stamp = await stampOf(files);
+    signal.throwIfAborted();
+    [this.#files, this.#stamp] = [files, stamp];
+    // Another branch's verdict must not stay up while this one's is read.
+    if (this.#shownAt && (branch?.name !== this.#branch || !branch?.remotes.length))
+      this.#use((ui) => ui.setStatus(KEY, undefined));
+    this.#branch = branch?.name;
+    // Outside a checkout with a remote, the client is not even loaded.
+    if (!branch?.remotes.length) return;
+    const app = await this.#app();
+    if ((await app.read(undefined, this.#ctx, signal)).branch) app.reportSettings(this.#ctx);
+  }
+
+  // The context of a session that was replaced or disposed throws, and an uncaught throw would end Pi.
+  #use(action: (ui: ExtensionContext["ui"]) => void): void {
+    try {
+      action(this.#ctx.ui);
+    } catch {
+      this.stop();
+    }
+  }
+}

@@ -1,0 +1,46 @@
+import type { ExtensionCommandContext, RegisteredCommand } from "@mariozechner/pi-coding-agent";
+import type { App } from "./app.ts";
+
+export interface Subcommand {
+  usage: string;
+  about: string;
+  /** What may follow it, for completion. */
+  words: string[];
+  load(): Promise<{ run(args: string[], ctx: ExtensionCommandContext, app: App): Promise<void> }>;
+}
+
+export const STATUS: Subcommand = {
+  usage: "/merge-ready [--url URL] [--json]",
+  about: "Say whether the PR can merge, and why not",
+  words: ["--url", "--json"],
+  load: () => import("./commands/status.ts"),
+};
+
+export const WATCH: Subcommand = {
+  usage: "/merge-ready watch [--url URL] [--interval SECONDS] [--reviews] [--merge] [--allow SHA] | watch stop",
+  about: "Watch one PR, and hand what can be repaired to the agent",
+  words: ["stop", "--url", "--interval", "--reviews", "--merge", "--allow"],
+  load: () => import("./commands/watch.ts"),
+};
+
+export const SUBCOMMANDS: Map<string, Subcommand> = new Map([["watch", WATCH]]);
+
+export function help(): string {
+  return [STATUS, ...SUBCOMMANDS.values()].map(({ usage, about }) => `${usage}\n    ${about}`).join("\n");
+}
+
+export const complete: NonNullable<RegisteredCommand["getArgumentCompletions"]> = (typed) => {
+  const before = typed.trimStart().split(/\s+/);
+  const last = before.pop() ?? "";
+  const all = before.length
+    ? (SUBCOMMANDS.get(before[0] ?? "") ?? STATUS).words
+    : [...SUBCOMMANDS.keys(), ...STATUS.words];
+  // With a list open, Enter picks from it. So a word that is already whole opens none, and runs on one Enter.
+  if (all.includes(last) || (before.length && !last)) return null;
+  const words = all.filter((word) => word.startsWith(last) && !before.includes(word));
+  return words.map((label) => ({
+    label,
+    value: [...before, label].join(" "),
+    description: SUBCOMMANDS.get(label)?.about,
+  }));
+};
