@@ -5,6 +5,7 @@ import { messageOf } from "../core/text.ts";
 import type { App } from "./app.ts";
 import { Bar } from "./bar.ts";
 import { registerChild } from "./child.ts";
+import { registerFold } from "./fold.ts";
 import { say } from "./say.ts";
 import { registerTools } from "./tools.ts";
 import { complete, help, STATUS, SUBCOMMANDS } from "./usage.ts";
@@ -26,6 +27,7 @@ export default function mergeReady(pi: ExtensionAPI): void {
   }
 
   bar.register(pi, app);
+  registerFold(pi);
   pi.registerCommand("merge-ready", {
     description: "Show whether the PR can merge; watch, repair or merge it",
     getArgumentCompletions: complete,

@@ -1,4 +1,4 @@
-import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext } from "@mariozechner/pi-coding-agent";
 
 // Where Pi 0.73 ("old") and Pi 1.x ("new") differ. The types are the old line's, which both resolve.
 type NewContext = ExtensionContext & { mode?: string; isProjectTrusted?(): boolean };
@@ -15,4 +15,15 @@ export function isProjectTrusted(ctx: NewContext): boolean {
 export function isPrintMode(ctx: NewContext): boolean {
   if (ctx.mode) return ctx.mode === "print";
   return !ctx.hasUI && process.argv[process.argv.indexOf("--mode") + 1] !== "json";
+}
+
+/** The true end of a run, after its retries. Only new Pi has the event. */
+export function onSettled(pi: ExtensionAPI, handler: (aborted: boolean) => void): void {
+  const on = pi.on as (name: string, handler: (event: { aborted: boolean }) => void) => void;
+  on("agent_settled", ({ aborted }) => handler(aborted));
+}
+
+/** Old Pi calls itself idle while it waits to retry, and tells extensions nothing of it. */
+export function hidesRetries(ctx: NewContext): boolean {
+  return lineOf(ctx) === "old";
 }

@@ -1,14 +1,30 @@
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ExtensionAPI, ExtensionContext } from "@mariozechner/pi-coding-agent";
-import type { Env } from "../core/paths.ts";
+import * as z from "zod";
+import { parseJson, readText } from "../core/files.ts";
+import { agentDirOf, type Env } from "../core/paths.ts";
 import { COMPACT_MS, NeverStarted, TURN_START_MS } from "../core/repair/child-turn.ts";
 import { shellWord } from "../core/repair/prompt.ts";
 import type { Ending, Tally } from "../core/repair/tally.ts";
 import { REPAIR_MESSAGE } from "./fold.ts";
-import { onSettled, retryPause } from "./lines.ts";
+import { hidesRetries, onSettled } from "./lines.ts";
 
 const POLL_MS = 25;
 const ABORT_MS = 5000;
+
+const Retry = z.object({ enabled: z.boolean(), maxRetries: z.number(), baseDelayMs: z.number() }).partial();
+const PiSettings = z.object({ retry: Retry });
+
+/** How long Pi may look idle before it retries, after `failures` failed requests in a row. */
+function retryPause(ctx: ExtensionContext, failures: number): number {
+  if (!failures || !hidesRetries(ctx)) return 0;
+  const [global, project] = [agentDirOf(process.env), join(ctx.cwd, ".pi")].map(
+    (folder) => PiSettings.safeParse(parseJson(readText(join(folder, "settings.json")) ?? "")).data?.retry,
+  );
+  const { enabled = true, maxRetries = 3, baseDelayMs = 2000 } = { ...global, ...project };
+  return (enabled && failures <= maxRetries ? baseDelayMs * 2 ** (failures - 1) : 0) + 1000;
+}
 
 interface Repairing {
   tally: Tally;
@@ -103,8 +119,7 @@ export class Runs {
       this.#busyUntil = 0;
     });
     pi.on("message_end", ({ message }) => {
-      if (message.role === "assistant") this.#failures = message.stopReason === "error" ? this.#failures + 1 : 0;
-      else this.#failures = 0;
+      this.#failures = message.role === "assistant" && message.stopReason === "error" ? this.#failures + 1 : 0;
     });
     pi.on("agent_end", (_event, ctx) => {
       this.#running = false;

@@ -1,0 +1,176 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { GitHub as Client } from "../../core/github/client.ts";
+import { cleanLine } from "../../core/github/logs.ts";
+import { readStatus } from "../../core/github/read.ts";
+import { parsePrUrl } from "../../core/github/url.ts";
+import { BaseCache, compareWithBase } from "../../core/repair/base.ts";
+import { Digester, excerpt } from "../../core/repair/digest.ts";
+import { checkEvidence } from "../../core/repair/evidence.ts";
+import { showChecks } from "../../core/repair/lookup.ts";
+import { quoted } from "../../core/repair/prompt.ts";
+import { actionsLog, GitHub, type Pull } from "../support/index.ts";
+
+function setUp() {
+  const github = new GitHub();
+  const client = new Client({ env: { GH_TOKEN: github.token() }, fetch: github.fetch });
+  const repo = github.repo("acme/app");
+  async function factsOf(pull: Pull) {
+    const { facts } = await readStatus(client, parsePrUrl(pull.url));
+    if (!facts) throw new Error("unreadable");
+    return facts;
+  }
+  const evidence = async (pull: Pull) => checkEvidence(client, await factsOf(pull));
+  return { github, client, repo, pull: repo.open(), factsOf, evidence };
+}
+
+function digest(log: string) {
+  const digester = new Digester();
+  for (const [index, line] of log.split("\n").entries()) digester.add(cleanLine(line), index + 1);
+  return digester.finish();
+}
+
+const noise = (count: number, text = "step") => Array.from({ length: count }, (_, i) => `${text} ${i}`).join("\n");
+
+describe("evidence", () => {
+  test("has the failed step, the errors and the annotations, without timestamps, colour or clean-up", async () => {
+    const { pull, evidence } = setUp();
+    pull.check("test", "FAILURE", {
+      log: actionsLog("npm test", `${noise(500)}\n\u001b[31mTypeError\u001b[0m: x is null\n  at a.js:3\n${noise(500)}`),
+      steps: [
+        { name: "Install", state: "SUCCESS" },
+        { name: "Unit tests", state: "FAILURE" },
+      ],
+      annotations: [{ path: "a.js", line: 3, message: "x may be null" }],
+    });
+    const text = await evidence(pull);
+    expect(text).toMatch(
+      /Failed step: Unit tests\n.*a.js:3: failure: x may be null.*509: TypeError: x is null\n510: {3}at a.js/s,
+    );
+    expect(text).not.toMatch(/Install|cleanup|\d\dT\d\d|\[31m|step 250/);
+  });
+
+  test("another CI system gives its summary and link, and a lost log stops nothing", async () => {
+    const { pull, evidence } = setUp();
+    pull.check("scan", "FAILURE", { app: 7, title: "2 findings", summary: "SQL injection in db.js" });
+    pull.head.status("ci/legacy", "FAILURE", { url: "https://ci.example.com/9", description: "Build broke" });
+    pull.check("old", "FAILURE", { log: "expired" });
+    pull.check("gone", "FAILURE", { log: null });
+    const text = await evidence(pull);
+    expect(text).toMatch(/ci\/legacy: FAILURE https:\/\/ci.example.com\/9\nSummary: Build broke/);
+    expect(text).toMatch(/gone.*could not be read.*404.*old.*could not be read.*410.*2 findings\nSQL injection/s);
+  });
+
+  test.each([
+    ["many lines", "2027-01-01T00:00:00.0000000Z building module without any trouble\n"],
+    ["one line", "progress "],
+  ])("a 100 MB log of %s is streamed", async (_, piece) => {
+    const { pull, evidence } = setUp();
+    const chunk = piece.repeat(Math.ceil(65_536 / piece.length));
+    const held = () => process.memoryUsage().heapUsed;
+    const start = held();
+    let peak = start;
+    function* log() {
+      for (let sent = 0; sent < 1600; sent++) {
+        yield sent === 800 ? `\nAssertionError: the needle\n${chunk}` : chunk;
+        peak = Math.max(peak, held());
+      }
+      yield "\n##[error]Process completed with exit code 1.\n";
+    }
+    pull.check("test", "FAILURE", { log });
+    expect(await evidence(pull)).toContain("AssertionError: the needle");
+    expect(peak - start).toBeLessThan(80 << 20);
+  });
+
+  test("30 loud jobs fit in 16 KB, and each is named", async () => {
+    const { pull, evidence } = setUp();
+    const log = actionsLog("make", noise(3000, `error: ${"ü".repeat(300)}`));
+    for (let job = 10; job < 40; job++) pull.check(`job${job}`, "FAILURE", { log });
+    const text = await evidence(pull);
+    expect(Buffer.byteLength(quoted(text))).toBeLessThanOrEqual(16_000);
+    expect(text.match(/job\d\d: FAILURE/g)).toHaveLength(30);
+  });
+
+  test.each([
+    [
+      "passing tests that speak of errors",
+      `${noise(900, "✓ throws an error")}\nFAIL a.test.js\n${noise(900, "✓ fails well")}`,
+    ],
+    [
+      "one warning, repeated",
+      `${"Error: not implemented\n".repeat(900)}FAIL a.test.js\n${"Error: not implemented\n".repeat(900)}`,
+    ],
+    [
+      "an earlier step that passed",
+      `${noise(900, "error retrying")}\n##[group]Run b\n##[endgroup]\nFAIL a.test.js\n${noise(900)}`,
+    ],
+  ])("the error is found among %s", (_, output) => {
+    expect(excerpt(digest(actionsLog("npm test", output)), 1500)).toContain("FAIL a.test.js");
+  });
+
+  test("any log gives a bounded, printable excerpt that cannot leave its fence", () => {
+    const marker = fc.constantFrom("##[error]x", "##[group]Run a", "##[endgroup]", "Error: \u001b[2J`````", "a\rb");
+    const lines = fc.array(fc.oneof(marker, fc.string({ unit: "binary" })), { maxLength: 200 });
+    const property = fc.property(lines, fc.nat(3000), (log, bytes) => {
+      const text = excerpt(digest(log.join("\n")), bytes);
+      expect(Buffer.byteLength(text)).toBeLessThanOrEqual(bytes);
+      expect(text).not.toMatch(/[^\P{Cc}\n\t]/u);
+      expect(quoted(text).match(/````/g)).toHaveLength(2);
+    });
+    fc.assert(property, { seed: 1, numRuns: 200 });
+  });
+});
+
+test("more of a log is read by search or range", async () => {
+  const { pull, client, factsOf } = setUp();
+  pull.check("test", "FAILURE", { log: noise(5000, "line").replace("line 2499", "a Needle (here") });
+  pull.check("lint", "SUCCESS", { log: "all clean" });
+  const facts = await factsOf(pull);
+  const show = (request: object) => showChecks(client, facts, request);
+  expect((await show({ search: "needle (" })).match(/^\d+/gm)?.map(Number)).toEqual([
+    2497, 2498, 2499, 2500, 2501, 2502, 2503,
+  ]);
+  expect(await show({ from: 10, to: 11 })).toMatch(/text\n10: line 9\n11: line 10\n`/);
+  const [, last, next] =
+    /(\d+): line \d+\n`+\nThere is more: ask again with from: (\d+)/.exec(await show({ search: "line" })) ?? [];
+  expect(Number(next)).toBe(Number(last) + 1);
+  expect(await show({ job: "lint", from: 1 })).toContain("1: all clean");
+  expect(await show({ search: "absent" })).toBe("No line matches, up to line 5000.");
+  await expect(show({ job: "nope" })).rejects.toThrow(/lint: SUCCESS.*test: FAILURE/s);
+});
+
+describe("a red base", () => {
+  const failing = (output: string) => ({ log: actionsLog("npm test", output) });
+  const A = "FAIL a.test.js (12 ms)\nError: expected 1 at /tmp/run-x1/a.js:3";
+
+  test.each([
+    ["same", "FAILURE", failing(A), failing("FAIL a.test.js (340 ms)\nError: expected 1 at /tmp/run-k9/a.js:5")],
+    ["same", "FAILURE", failing(A), failing(`${A}\nFAIL b.test.js`)],
+    ["differs", "FAILURE", failing(`${A}\nFAIL b.test.js`), failing(A)],
+    ["differs", "FAILURE", failing(A), failing(A.replace("expected 1", "expected 2"))],
+    ["differs", "FAILURE", failing("Tests failed"), failing("Tests failed")],
+    ["differs", "FAILURE", failing(A), { log: "expired" }],
+    ["differs", "FAILURE", { app: 7 }, { app: 7 }],
+    ["differs", "SKIPPED", failing(A), {}],
+    ["running", "IN_PROGRESS", failing(A), {}],
+    ["green", "SUCCESS", failing(A), {}],
+  ])("%s: case %#", async (expected, state, ours, theirs) => {
+    const { pull, repo, client, factsOf } = setUp();
+    pull.check("test", "FAILURE", ours);
+    repo.tip.check("test", state, { event: "push", ...theirs });
+    expect(await compareWithBase(client, await factsOf(pull), new BaseCache())).toBe(expected);
+  });
+
+  test("30 PRs share one reading of the base, and one of its log", async () => {
+    const { github, repo, client, factsOf } = setUp();
+    repo.tip.check("test", "FAILURE", { event: "push", ...failing(A) });
+    const pulls = Array.from({ length: 30 }, () => repo.open());
+    for (const pull of pulls) pull.check("test", "FAILURE", failing(A));
+    const [all, cache] = [await Promise.all(pulls.map(factsOf)), new BaseCache()];
+    github.reset();
+    const found = await Promise.all([...all, ...all].map((facts) => compareWithBase(client, facts, cache)));
+    expect(new Set(found)).toEqual(new Set(["same"]));
+    const count = (kind: string) => github.requests.filter((request) => request.kind === kind).length;
+    expect([count("graphql"), count("log")]).toEqual([1, 31]);
+  });
+});

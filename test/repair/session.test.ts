@@ -1,0 +1,138 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { afterEach, expect, test } from "vitest";
+import { startOf } from "../../core/lock.ts";
+import { readEvents } from "../../core/watch/store.ts";
+import { bash, call, FIX, mergeStateStatus, type Pi, type Pull, say, turn, until } from "../support/index.ts";
+import type { ProjectOptions } from "../support/project.ts";
+import { hang, pidsIn, useRig } from "./rig.ts";
+
+const rig = useRig({ piSettings: { retry: { baseDelayMs: 200, maxRetries: 2 }, compaction: { keepRecentTokens: 1 } } });
+let pi: Pi;
+afterEach(() => pi.stop());
+
+async function start(options: ProjectOptions = {}, settings = {}) {
+  const { machine } = rig.world;
+  const pull = await rig.world.project(options);
+  const cwd = await rig.world.clone(pull);
+  machine.configure(settings);
+  pi = await machine.pi({ cwd });
+  return { pull, cwd, sh: (script: string) => machine.sh(cwd, script), watch: () => pi.type("/merge-ready watch") };
+}
+
+const repairOf = (pull: Pull) =>
+  until(
+    () => readEvents(rig.paths(pull)).entries.find((event) => event.repair)?.repair,
+    () => `a repair: ${pi.notices}`,
+  );
+
+test("a checkout that is behind is repaired through an outage, with pushes confined for that turn only", async () => {
+  const { model } = rig.world;
+  const { pull, sh, watch } = await start({ private: true });
+  await sh("git config --unset credential.helper");
+  pull.push({ "later.txt": "later\n" });
+  await rig.world.github.idle();
+  const script = turn(bash("git push origin HEAD:other"), bash(FIX));
+  model.script = (request) => (model.requests.length <= 4 ? { status: 503 } : script(request));
+  await watch();
+  expect(await repairOf(pull)).toMatchObject({ end: "finished", pushed: [{ subject: "Fix the value" }], tokens: 3300 });
+  expect(rig.results()[0]).toContain("refused a push to another branch");
+  expect(model.compactions).not.toEqual([]);
+  expect(await sh("cat later.txt; git status --porcelain")).toBe("later");
+  expect(pi.events.find(({ type }) => type === "message_end")?.message.role).not.toBe("user");
+
+  expect((await pi.bash("git -c credential.helper='!gh auth git-credential' push origin HEAD:other")).isError).toBe(
+    false,
+  );
+  expect(pull.repo.branches.has("other")).toBe(true);
+});
+
+test("a fork's conflict is resolved from the remote that has the base", async () => {
+  const { pull, watch } = await start({ conflict: true, fork: true }, { autoCompactRepair: false });
+  rig.world.model.script = turn(({ prompt }) =>
+    bash(`${/`(git merge \S+)`/.exec(prompt)?.[1]}; echo both > notes.txt; git commit -qam Merge; git push`),
+  );
+  await watch();
+  expect(await repairOf(pull)).toMatchObject({ blocker: "merge_conflicts", files: ["notes.txt"] });
+  await until(() => mergeStateStatus(pull) === "CLEAN");
+  expect(rig.world.model.turns[0]?.prompt).toContain("git merge upstream/main");
+  expect(rig.world.model.compactions).toEqual([]);
+});
+
+test.each([
+  ["echo mine > value.txt", /uncommitted local changes \(value.txt\)/],
+  ["git config status.showUntrackedFiles no; echo mine > new.txt", /uncommitted local changes \(new.txt\)/],
+  ["git commit -q --allow-empty -m Mine", /local commits that the PR's head/],
+  ["git merge -s ours --no-commit $(git commit-tree -p HEAD~ -m Side 'HEAD^{tree}')", /git merge is under way/],
+])("after `%s` no turn starts", async (script, message) => {
+  const { sh, watch } = await start();
+  await sh(script);
+  const state = () => sh("git rev-parse HEAD; git status -sb -uall; git diff");
+  const before = await state();
+  await watch();
+  await pi.shown(message);
+  expect([await state(), rig.world.model.requests]).toEqual([before, []]);
+});
+
+test.each([
+  ["true", undefined],
+  ["echo mine > value.txt", /uncommitted local changes/],
+  ["git checkout -qb other", /switch/i],
+])("the user's own turn (`%s`) ends first, and the tree is checked after it", async (command, refusal) => {
+  const { model, machine, github } = rig.world;
+  const { pull, cwd, watch } = await start();
+  const go = `${cwd}.go`;
+  const own = turn(bash(`until [ -e "${go}" ]; do sleep 0.1; done; ${command}`), say("Mine is done."));
+  model.script = (request) => (request.prompt === "Mine" ? own : turn(bash(FIX)))(request);
+  // The user's turn begins while the repair is being prepared.
+  github.fault(({ kind }) => kind === "log" && { delay: 1500 });
+  await watch();
+  await until(() => github.requests.some(({ path }) => path.endsWith("/logs")));
+  await pi.request({ type: "prompt", message: "Mine" });
+  await new Promise((resolve) => setTimeout(resolve, 4000));
+  expect(model.requests).toHaveLength(1);
+  machine.write(go, "");
+  await (refusal ? pi.shown(refusal) : repairOf(pull));
+  await until(() => model.requests[1]);
+  expect(model.requests[1]).toMatchObject({ prompt: "Mine", step: 1 });
+  expect(model.turns).toHaveLength(refusal ? 1 : 2);
+});
+
+test.each(["timeout", "aborted", "killed"])("%s: no command of the turn is left", async (end) => {
+  const { pull, watch } = await start({}, end === "timeout" ? { repairTimeoutMinutes: 0.1 } : {});
+  const file = join(rig.world.machine.home, end);
+  rig.world.model.script = turn(bash(`${hang(file)}; touch "${file}.after"`));
+  await watch();
+  const pids = (await until(() => pidsIn(rig, file))).slice(0, 3);
+  expect(pids.filter(startOf)).toHaveLength(3);
+  if (end === "aborted") await pi.request({ type: "abort" });
+  if (end === "killed") pi.child.kill("SIGKILL");
+  else expect(await repairOf(pull)).toMatchObject({ end });
+  await until(() => !pids.some(startOf));
+  expect(existsSync(`${file}.after`)).toBe(false);
+});
+
+test.each([
+  [401, "provider_limit"],
+  [500, "provider_error"],
+])("a provider's %i is a %s", async (status, end) => {
+  const { pull, watch } = await start();
+  rig.world.model.script = turn({ status });
+  await watch();
+  expect(await repairOf(pull)).toMatchObject({ end, pushed: [] });
+});
+
+test("the agent gets one re-run of a head, and the skill has the prompt's rules", async () => {
+  const { pull, watch } = await start();
+  const rerun = call("merge_ready_checks", { rerun: true });
+  rig.world.model.script = turn(rerun, () => rig.world.github.idle().then(() => rerun));
+  await watch();
+  await repairOf(pull);
+  expect(rig.results()).toEqual([expect.stringContaining("Re-running test"), expect.stringContaining("one re-run")]);
+  expect(rig.world.github.did("rerun")).toHaveLength(1);
+
+  await pi.prompt("/skill:merge-ready-loop");
+  const [repair, skill] = rig.world.model.turns.map(({ prompt }) => /## Rules\n\n(- .*\n)+/.exec(prompt)?.[0]);
+  expect(repair).toContain("Work only from `openItems`");
+  expect(skill).toBe(repair);
+});
