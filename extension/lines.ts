@@ -19,7 +19,7 @@ export function isPrintMode(ctx: NewContext): boolean {
 
 /** The true end of a run, after its retries. Only new Pi has the event. */
 export function onSettled(pi: ExtensionAPI, handler: (aborted: boolean) => void): void {
-  const on = pi.on as (name: string, handler: (event: { aborted: boolean }) => void) => void;
+  const on = pi.on as unknown as (name: string, handler: (event: { aborted: boolean }) => void) => void;
   on("agent_settled", ({ aborted }) => handler(aborted));
 }
 

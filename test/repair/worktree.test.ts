@@ -149,7 +149,7 @@ describe("reaching the branch", () => {
     const pulls = [first, await rig.world.project({ repo: first.repo })];
     await rig.checkout(first);
     const meet =
-      'touch "$HOME/at-${MERGE_READY_REPAIR##*/}"; until [ -e "$HOME/at-1" -a -e "$HOME/at-2" ]; do sleep 0.1; done';
+      'touch "$HOME/at-$(basename "$MERGE_READY_REPAIR")"; until [ -e "$HOME/at-1" -a -e "$HOME/at-2" ]; do sleep 0.1; done';
     rig.world.model.script = turn(
       bash(`echo "$MERGE_READY_REPAIR" > notes.txt; git stash -q; ${meet}; git stash pop; ${FIX}`),
     );
