@@ -1,5 +1,37 @@
-import type { ReactNode } from "react";
+"use client";
 
+import { type ReactNode, useEffect, useState } from "react";
+import { Connected } from "./client/api.tsx";
+import { useStored } from "./client/stored.ts";
+import { useToken } from "./client/token.ts";
+import { Locked } from "./inbox/blank.tsx";
+import { Inbox } from "./inbox/inbox.tsx";
+import { Clock } from "./ui/time.tsx";
+import { Toasts } from "./ui/toasts.tsx";
+
+function App(): ReactNode {
+  const token = useToken();
+  const [refused, setRefused] = useState<string>();
+  const [theme] = useStored("theme");
+  useEffect(() => {
+    document.documentElement.dataset.theme = theme ?? "system";
+  }, [theme]);
+
+  if (!token || token === refused) return <Locked hadToken={Boolean(token)} />;
+  return (
+    <Connected key={token} token={token} onRefused={setRefused}>
+      <Clock>
+        <Toasts>
+          <Inbox />
+        </Toasts>
+      </Clock>
+    </Connected>
+  );
+}
+
+/** Prerendered empty: all that it shows needs the token, which only the browser has. */
 export default function Page(): ReactNode {
-  return <h1>Merge Ready</h1>;
+  const [inBrowser, setInBrowser] = useState(false);
+  useEffect(() => setInBrowser(true), []);
+  return inBrowser ? <App /> : <title>Merge Ready</title>;
 }

@@ -1,0 +1,109 @@
+import { useMutation } from "@tanstack/react-query";
+import { Tabs } from "radix-ui";
+import { type ReactNode, useState } from "react";
+import { plural } from "../../core/text.ts";
+import type { Options } from "../../core/watch/record.ts";
+import type { Added, Header } from "../../server/view.ts";
+import { useTRPC } from "../client/api.tsx";
+import { Button } from "../ui/button.tsx";
+import { Modal } from "../ui/modal.tsx";
+import { TabList } from "../ui/tabs.tsx";
+import { Failure } from "../ui/text.tsx";
+import { useToast } from "../ui/toasts.tsx";
+import { OptionToggles, Toggle } from "../ui/toggle.tsx";
+import { Mine } from "./mine.tsx";
+import { refusalsOf, summaryOf, urlsIn } from "./urls.ts";
+
+export type Source = "urls" | "mine";
+
+const ABOUT = "Each one is watched until it closes. The agent repairs failing checks and conflicts.";
+
+function Follow({ header, options }: { header: Header; options: Partial<Options> }): ReactNode {
+  const toast = useToast();
+  const follow = useMutation(
+    useTRPC().mine.follow.mutationOptions({
+      onSuccess: (added, { on }) => {
+        const refusals = refusalsOf(added).map(({ error }) => error);
+        const text = on ? `Following your PRs. ${summaryOf(added)}` : "No longer following your PRs.";
+        toast({ text: [text, ...refusals.slice(0, 3)].join("\n"), failed: refusals.length > 0 });
+      },
+      onError: ({ message }) => toast({ text: message, failed: true }),
+    }),
+  );
+  const flags = (["reviews", "merge"] as const).filter((flag) => header.following?.[flag]).map((flag) => `--${flag}`);
+  return (
+    <Toggle
+      label="Follow all my PRs"
+      flag={["--follow", ...flags].join(" ")}
+      about="Adds them all now, and each new one as it is opened. One that you remove stays removed."
+      on={follow.isPending ? follow.variables.on : header.following !== undefined}
+      onChange={(on) => follow.mutate({ on, options })}
+    />
+  );
+}
+
+function Refusals({ added = [] }: { added?: Added[] }): ReactNode {
+  const lines = refusalsOf(added).map(({ input, error }) => (error.includes(input) ? error : `${input}: ${error}`));
+  return [...new Set(lines)].map((line) => <Failure key={line} text={line} />);
+}
+
+export function Add(props: { source: Source; header: Header; onClose: () => void }): ReactNode {
+  const { header, onClose } = props;
+  const [source, setSource] = useState<string>(props.source);
+  const [text, setText] = useState("");
+  const [picked, setPicked] = useState<ReadonlySet<string>>(new Set());
+  const [options, setOptions] = useState<Partial<Options>>({});
+  const toast = useToast();
+  const urls = source === "urls" ? urlsIn(text) : [...picked];
+  const onSuccess = (added: Added[]) => {
+    const refused = refusalsOf(added).map(({ input }) => input);
+    if (refused.length < added.length) toast({ text: summaryOf(added) });
+    if (refused.length === 0) onClose();
+    else if (source === "urls") setText(refused.join("\n"));
+    else setPicked(new Set(refused));
+  };
+  const add = useMutation(useTRPC().watches.add.mutationOptions({ onSuccess }));
+  const footer = (
+    <>
+      <Button onClick={onClose}>Cancel</Button>
+      <Button type="submit" look="primary" disabled={urls.length === 0 || add.isPending}>
+        {urls.length > 0 ? `Watch ${plural(urls.length, "PR")}` : "Watch"}
+      </Button>
+    </>
+  );
+  return (
+    <Modal
+      wide
+      title="Add pull requests"
+      about={ABOUT}
+      footer={footer}
+      onSubmit={() => add.mutate({ urls, options })}
+      onClose={onClose}
+    >
+      <Tabs.Root value={source} onValueChange={setSource} className="-mt-2">
+        <TabList labels={{ urls: "Paste URLs", mine: "My open PRs" }} className="mb-4" />
+        <Tabs.Content value="urls" tabIndex={-1}>
+          <textarea
+            // biome-ignore lint/a11y/noAutofocus: it is the one field of a dialog
+            autoFocus={props.source === "urls" && text === ""}
+            aria-label="Pull request URLs"
+            rows={5}
+            spellCheck={false}
+            placeholder={"https://github.com/OWNER/REPO/pull/64\nhttps://github.com/OWNER/REPO/pull/65"}
+            value={text}
+            onChange={(event) => setText(event.target.value)}
+            className="field listing block w-full"
+          />
+        </Tabs.Content>
+        <Tabs.Content value="mine" tabIndex={-1}>
+          <Mine picked={picked} onPick={setPicked} />
+        </Tabs.Content>
+      </Tabs.Root>
+      {add.error ? <Failure text={add.error.message} /> : <Refusals added={add.data} />}
+      <div className="card">
+        <OptionToggles options={options} onChange={(change) => setOptions({ ...options, ...change })} />
+        {source === "mine" && <Follow header={header} options={options} />}
+      </div>
+    </Modal>
+  );
+}

@@ -1,0 +1,42 @@
+import { skipToken, type UseQueryResult, useQuery, useQueryClient } from "@tanstack/react-query";
+import { useEffect, useState } from "react";
+import type { List, Transcript, Update } from "../../server/view.ts";
+import { useTRPC, useTRPCClient } from "./api.tsx";
+import { follow } from "./feed.ts";
+import { useSlot } from "./slot.ts";
+import { withDelta, withLater } from "./updates.ts";
+
+/** The last page at first. `useLive` then adds to it, for as long as it is on screen. */
+export function useTranscript(id: string | undefined): UseQueryResult<Transcript, { message: string }> {
+  const once = { staleTime: Number.POSITIVE_INFINITY, gcTime: 0, structuralSharing: false };
+  return useQuery(useTRPC().watch.transcript.queryOptions(id ? { id } : skipToken, once));
+}
+
+/** Keeps the list, and the transcript of `transcriptId`, current in the query cache. */
+export function useLive(transcriptId: string | undefined): { list?: List; lost: boolean } {
+  const [trpc, client, cache] = [useTRPC(), useTRPCClient(), useQueryClient()];
+  const streaming = useSlot();
+  const [lost, setLost] = useState(false);
+  const list = useQuery(trpc.watches.list.queryOptions(undefined, { enabled: false })).data;
+  const id = useTranscript(transcriptId).isSuccess ? transcriptId : undefined;
+
+  useEffect(() => {
+    const listKey = trpc.watches.list.queryKey();
+    const keyOf = (id: string) => trpc.watch.transcript.queryKey({ id });
+    const onUpdate = (update: Update) => {
+      setLost(false);
+      if (update.type === "list") cache.setQueryData(listKey, { header: update.header, rows: update.rows });
+      else if (update.type === "delta") cache.setQueryData(listKey, (known) => known && withDelta(known, update));
+      else cache.setQueryData(keyOf(update.id), (known) => known && withLater(known, update));
+    };
+    const transcript = () => {
+      const known = id && cache.getQueryData(keyOf(id));
+      return known ? { id, from: known.end } : undefined;
+    };
+    const wanted = new AbortController();
+    void follow({ client, transcript, onUpdate, onLost: () => setLost(true), signal: wanted.signal }, streaming);
+    return () => wanted.abort();
+  }, [trpc, client, cache, streaming, id]);
+
+  return { list, lost };
+}

@@ -1,0 +1,206 @@
+import { useMutation } from "@tanstack/react-query";
+import { type ReactNode, useState } from "react";
+import { plural, shortOid } from "../../core/text.ts";
+import type { Acted, Row } from "../../server/view.ts";
+import { useTRPC } from "../client/api.tsx";
+import { Button, type Look } from "../ui/button.tsx";
+import { Copyable, useCopy } from "../ui/copy.tsx";
+import { nameOf } from "../ui/format.ts";
+import { Modal } from "../ui/modal.tsx";
+import { Failure, Link } from "../ui/text.tsx";
+import { useToast } from "../ui/toasts.tsx";
+import { useReport } from "./report.ts";
+
+export interface Asked {
+  rows: [Row, ...Row[]];
+  onClose: () => void;
+  onRemoved: (ids: string[]) => void;
+}
+
+interface ConfirmProps extends Asked {
+  verb: string;
+  subject?: string;
+  about: ReactNode;
+  look?: Look;
+  /** The dialog has a field of its own, which takes the focus. */
+  hasField?: boolean;
+  request: { isPending: boolean; error: { message: string } | null };
+  onSubmit: (ids: string[]) => void;
+  children?: ReactNode;
+}
+
+function Confirm(props: ConfirmProps): ReactNode {
+  const { rows, verb, about, look = "primary", hasField, request, onSubmit, onClose, children } = props;
+  const subject = props.subject ?? (rows.length === 1 ? nameOf(rows[0]) : plural(rows.length, "PR"));
+  const footer = (
+    <>
+      <Button onClick={onClose}>Cancel</Button>
+      <Button
+        type="submit"
+        look={look}
+        autoFocus={!hasField}
+        aria-busy={request.isPending}
+        className="aria-busy:opacity-60"
+      >
+        {verb}
+      </Button>
+    </>
+  );
+  const submit = () => request.isPending || onSubmit(rows.map((row) => row.id));
+  return (
+    <Modal title={`${verb} ${subject}?`} about={about} footer={footer} onSubmit={submit} onClose={onClose}>
+      {children}
+      {request.error && <Failure text={request.error.message} />}
+    </Modal>
+  );
+}
+
+function useClosing(verb: string, { onClose }: Asked): (acted: Acted) => void {
+  const report = useReport().onActed(verb);
+  return (acted) => {
+    report(acted);
+    onClose();
+  };
+}
+
+export function Restart(asked: Asked): ReactNode {
+  const [note, setNote] = useState("");
+  const restart = useMutation(useTRPC().watches.restart.mutationOptions({ onSuccess: useClosing("Restarted", asked) }));
+  return (
+    <Confirm
+      {...asked}
+      verb="Restart"
+      about="The watch reads GitHub and decides afresh. One that was stopped or has used up its repairs starts its count again."
+      hasField
+      request={restart}
+      onSubmit={(ids) => restart.mutate({ ids, note: note.trim() || undefined })}
+    >
+      <label className="block space-y-1.5">
+        <span className="block font-medium">
+          Note for the next repair <span className="font-normal text-soft">(optional)</span>
+        </span>
+        <textarea
+          rows={3}
+          maxLength={4000}
+          value={note}
+          onChange={(event) => setNote(event.target.value)}
+          placeholder="The test is right. Fix the parser instead."
+          className="field block w-full"
+        />
+      </label>
+    </Confirm>
+  );
+}
+
+export function Remove(asked: Asked): ReactNode {
+  const remove = useMutation(useTRPC().watches.remove.mutationOptions());
+  const close = useClosing("Removed", asked);
+  const onSuccess = (acted: Acted) => {
+    asked.onRemoved(acted.done);
+    close(acted);
+  };
+  return (
+    <Confirm
+      {...asked}
+      verb="Remove"
+      look="danger"
+      about="Watching stops, and so does a running repair. Nothing changes on GitHub, and work that was not pushed is kept."
+      request={remove}
+      onSubmit={(ids) => remove.mutate({ ids }, { onSuccess })}
+    />
+  );
+}
+
+export function Discard(asked: Asked): ReactNode {
+  const onSuccess = useClosing("Discarded the work of", asked);
+  const discard = useMutation(useTRPC().watches.discard.mutationOptions({ onSuccess }));
+  return (
+    <Confirm
+      {...asked}
+      verb="Discard"
+      subject="the unpushed work"
+      look="danger"
+      about="This deletes the worktree with what GitHub does not have. It cannot be undone."
+      request={discard}
+      onSubmit={(ids) => discard.mutate({ ids })}
+    >
+      <p className="wrap-anywhere">{asked.rows[0].heldWork}</p>
+    </Confirm>
+  );
+}
+
+export function Allow(asked: Asked): ReactNode {
+  const [{ id, url, allow: head = "" }] = asked.rows;
+  const allow = useMutation(useTRPC().watches.allow.mutationOptions({ onSuccess: asked.onClose }));
+  return (
+    <Confirm
+      {...asked}
+      verb="Allow"
+      about="A repair runs this PR's code on your machine, with your credentials. Its author's next push will need allowing again."
+      request={allow}
+      onSubmit={() => allow.mutate({ id, head })}
+    >
+      <p>
+        <Link href={`${url}/files`} className="text-accent underline underline-offset-2">
+          Read the changes
+        </Link>{" "}
+        up to <code className="chip">{shortOid(head)}</code> first.
+      </p>
+    </Confirm>
+  );
+}
+
+export function Merge(asked: Asked): ReactNode {
+  const [{ id, title, head = "" }] = asked.rows;
+  const toast = useToast();
+  const merge = useMutation(
+    useTRPC().watches.merge.mutationOptions({
+      onSuccess: ({ outcome, text }) => {
+        if (outcome === "blocked" || outcome === "refused") throw new Error(text);
+        toast({ text });
+        asked.onClose();
+      },
+    }),
+  );
+  return (
+    <Confirm
+      {...asked}
+      verb="Merge"
+      look="go"
+      about="The gate reads GitHub afresh, and merges only if every review thread is resolved and the head is still this commit."
+      request={merge}
+      onSubmit={() => merge.mutate({ id, head })}
+    >
+      <p className="wrap-anywhere">
+        <code className="chip">{shortOid(head)}</code> {title}
+      </p>
+    </Confirm>
+  );
+}
+
+export function TakeOver(asked: Asked): ReactNode {
+  const copy = useCopy();
+  const takeOver = useMutation(
+    useTRPC().watches.takeOver.mutationOptions({ onSuccess: ({ command }) => void copy(command, "command") }),
+  );
+  if (takeOver.data) {
+    const about =
+      "The watch is stopped. Run this to go on with the agent's session in its worktree, and restart the watch when you are done.";
+    return (
+      <Modal title={`${nameOf(asked.rows[0])} is yours`} about={about} onClose={asked.onClose}>
+        <div className="rounded-lg border bg-sunken py-1.5 pr-1.5 pl-3">
+          <Copyable text={takeOver.data.command} what="command" />
+        </div>
+      </Modal>
+    );
+  }
+  return (
+    <Confirm
+      {...asked}
+      verb="Take over"
+      about="This stops the watch, makes or keeps its worktree, and copies the command that opens the agent's session there."
+      request={takeOver}
+      onSubmit={() => takeOver.mutate({ id: asked.rows[0].id })}
+    />
+  );
+}

@@ -1,0 +1,112 @@
+import { ArrowRightIcon, ChevronDownIcon, ChevronUpIcon, GitPullRequestIcon, XIcon } from "@primer/octicons-react";
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { Tabs } from "radix-ui";
+import type { ReactNode } from "react";
+import type { Detail, Row } from "../../server/view.ts";
+import { type Go, TABS, type Tab } from "../client/address.ts";
+import { useTRPCClient } from "../client/api.tsx";
+import { useKeys } from "../client/keys.ts";
+import { CommandButton, type Run } from "../commands/commands.tsx";
+import { Blank } from "../inbox/blank.tsx";
+import type { Browse } from "../inbox/browse.ts";
+import { TranscriptView } from "../transcript/transcript.tsx";
+import { IconButton } from "../ui/button.tsx";
+import { nameOf, words } from "../ui/format.ts";
+import { TabList } from "../ui/tabs.tsx";
+import { Failure, Link } from "../ui/text.tsx";
+import { Overview } from "./overview.tsx";
+import { Timeline } from "./timeline.tsx";
+import { Verdict } from "./verdict.tsx";
+
+interface Props {
+  row: Row;
+  tab: Tab;
+  go: Go;
+  run: Run;
+}
+
+const LABELS = Object.fromEntries(TABS.map((tab) => [tab, words(tab)]));
+const SCROLLS = "min-h-0 flex-1 overflow-y-auto p-5 -outline-offset-2";
+
+function Branches({ detail }: { detail?: Detail }): ReactNode {
+  const pr = detail?.status?.pr;
+  return (
+    <p className="mt-1.5 flex h-5 items-center gap-1.5 text-xs text-soft">
+      {pr && (
+        <>
+          <code className="chip truncate">{pr.headRefName}</code>
+          <ArrowRightIcon size={12} aria-label="into" />
+          <code className="chip max-w-48 shrink-0 truncate">{pr.baseRefName}</code>
+          {detail.author && <span className="ml-1 shrink-0">by {detail.author}</span>}
+        </>
+      )}
+    </p>
+  );
+}
+
+function Body({ row, tab, go, run }: Props): ReactNode {
+  const client = useTRPCClient();
+  const { data: detail, error } = useQuery({
+    queryKey: ["detail", row.id, row.revision, row.group],
+    queryFn: ({ signal }) => client.watch.detail.query({ id: row.id }, { signal }),
+    placeholderData: keepPreviousData,
+    gcTime: 0,
+  });
+  useKeys(Object.fromEntries(TABS.map((tab, index) => [index + 1, () => go({ tab }, "replace")])));
+  const failure = error && <Failure text={error.message} />;
+  return (
+    <Tabs.Root
+      value={tab}
+      onValueChange={(to) => go({ tab: to as Tab }, "replace")}
+      className="flex min-h-0 flex-1 flex-col"
+    >
+      <div className="px-5 pt-4 pb-1">
+        <h2 className="line-clamp-2 text-lg/6 font-semibold tracking-tight wrap-anywhere">
+          {row.title ?? nameOf(row)}
+        </h2>
+        <Branches detail={detail} />
+        <Verdict row={row} run={run} />
+      </div>
+      <TabList labels={LABELS} className="px-5" />
+      <Tabs.Content value="overview" className={SCROLLS}>
+        {detail ? <Overview row={row} detail={detail} /> : failure}
+      </Tabs.Content>
+      <Tabs.Content value="timeline" className={SCROLLS}>
+        {detail ? <Timeline detail={detail} /> : failure}
+      </Tabs.Content>
+      <Tabs.Content value="transcript" tabIndex={-1} className="relative min-h-0 flex-1">
+        <TranscriptView row={row} />
+      </Tabs.Content>
+    </Tabs.Root>
+  );
+}
+
+export function Panel({ row, browse, ...rest }: Omit<Props, "row"> & { row?: Row; browse: Browse }): ReactNode {
+  return (
+    <aside aria-label="Details" className="flex w-full min-w-0 flex-col split:w-[54%] split:max-w-5xl split:border-l">
+      <div className="flex h-11 shrink-0 items-center gap-0.5 border-b pr-3 pl-5">
+        <span className="flex min-w-0 flex-1 items-center gap-2 text-soft">
+          <GitPullRequestIcon size={14} />
+          {row && (
+            <Link href={row.url} className="truncate font-medium">
+              {nameOf(row)}
+            </Link>
+          )}
+        </span>
+        {row &&
+          (["github", "refresh", "remove"] as const).map((name) => (
+            <CommandButton key={name} name={name} rows={[row]} run={rest.run} look="icon" />
+          ))}
+        <span className="mx-1.5 h-4 border-l" />
+        <IconButton icon={ChevronUpIcon} label="Previous" onClick={() => browse.move(-1)} />
+        <IconButton icon={ChevronDownIcon} label="Next" onClick={() => browse.move(1)} />
+        <IconButton icon={XIcon} label="Close the details" onClick={browse.close} />
+      </div>
+      {row ? (
+        <Body key={row.id} row={row} {...rest} />
+      ) : (
+        <Blank title="This PR is not being watched" text="It may have been removed. Add its URL to watch it again." />
+      )}
+    </aside>
+  );
+}

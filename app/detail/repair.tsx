@@ -1,0 +1,80 @@
+import { AlertIcon, GitCommitIcon } from "@primer/octicons-react";
+import { useQuery } from "@tanstack/react-query";
+import type { ReactNode } from "react";
+import { plural, shortOid } from "../../core/text.ts";
+import type { Blocker, Repair } from "../../core/watch/record.ts";
+import type { Detail } from "../../server/view.ts";
+import { useTRPC } from "../client/api.tsx";
+import { Diff } from "../ui/diff.tsx";
+import { Fold } from "../ui/fold.tsx";
+import { dollars, span } from "../ui/format.ts";
+import { Failure, Hint, Link, Message } from "../ui/text.tsx";
+import { Ago } from "../ui/time.tsx";
+
+const BLOCKERS: Record<Blocker, string> = {
+  ci_failing: "Failing checks",
+  merge_conflicts: "Merge conflicts",
+  unresolved_conversations: "Review threads",
+};
+
+function Changes({ id, repairId }: { id: string; repairId: string }): ReactNode {
+  const { data, error } = useQuery(useTRPC().watch.diff.queryOptions({ id, repairId }));
+  if (error) return <Failure text={error.message} />;
+  if (!data) return <Hint>Loading…</Hint>;
+  return (
+    <>
+      {data.text ? <Diff text={data.text} /> : <Hint>It changed nothing beyond what came in with the base.</Hint>}
+      {data.omitted > 0 && <Hint>The diff is cut short here. The commits on GitHub have all of it.</Hint>}
+    </>
+  );
+}
+
+function Confirmation({ detail, repair }: { detail: Detail; repair: Repair }): ReactNode {
+  const verdict = detail.timeline.findLast((moment) => moment.verdict?.repairId === repair.id)?.verdict;
+  if (verdict?.cleared) return <span className="badge text-green">Confirmed by GitHub</span>;
+  if (verdict) return <span className="badge text-red">Not cleared</span>;
+  return <span className="badge text-soft">{repair.pushed.length > 0 ? "Not confirmed yet" : "Nothing pushed"}</span>;
+}
+
+export function RepairView(props: { detail: Detail; repair: Repair; text: string; at?: number }): ReactNode {
+  const { detail, repair, text, at } = props;
+  const { id, url } = detail.row;
+  return (
+    <>
+      <div className="space-y-1.5 px-3 py-2.5">
+        <div className="flex items-center gap-2">
+          <span className="font-medium">{BLOCKERS[repair.blocker]}</span>
+          <Confirmation detail={detail} repair={repair} />
+          <span className="ml-auto text-xs text-soft tabular-nums">
+            {span(repair.ms)} · {repair.tokens.toLocaleString()} tokens · {dollars(repair.cost)}
+            {at !== undefined && " · "}
+            {at !== undefined && <Ago at={at} />}
+          </span>
+        </div>
+        <p className="wrap-anywhere text-soft">
+          <Message text={text} />
+        </p>
+        {repair.pushed.map(({ oid, subject }) => (
+          <p key={oid} className="flex items-center gap-2">
+            <GitCommitIcon className="text-soft" />
+            <Link href={`${url}/commits/${oid}`} className="py-1 font-mono text-xs text-accent">
+              {shortOid(oid)}
+            </Link>
+            <span className="truncate">{subject}</span>
+          </p>
+        ))}
+        {repair.flagged.length > 0 && (
+          <p className="flex gap-2 wrap-anywhere text-amber">
+            <AlertIcon className="mt-0.5" />
+            It changed tests or workflows: {repair.flagged.join(", ")}
+          </p>
+        )}
+      </div>
+      {repair.pushed.length > 0 && (
+        <Fold summary={`Diff of ${plural(repair.files.length, "file")}`}>
+          <Changes id={id} repairId={repair.id} />
+        </Fold>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,97 @@
+import { type MouseEvent, memo, type ReactNode } from "react";
+import type { Row } from "../../server/view.ts";
+import { hrefOf } from "../client/address.ts";
+import { nameOf } from "../ui/format.ts";
+import { useNow } from "../ui/time.tsx";
+import { isOld } from "./arrange.ts";
+import { Figures } from "./figures.tsx";
+import { GroupIcon } from "./groups.tsx";
+
+export interface RowHandlers {
+  onOpen: (id: string) => void;
+  onCursor: (id: string) => void;
+  /** With `range`, every row from the last one picked. */
+  onPick: (id: string, range: boolean) => void;
+}
+
+interface Props extends RowHandlers {
+  row: Row;
+  isOpen: boolean;
+  isCursor: boolean;
+  isPicked: boolean;
+  /** The list is one stop for Tab, and arrows move within it. */
+  isTabStop: boolean;
+}
+
+export function linkId(id: string): string {
+  return `row-${id}`;
+}
+
+/** An old reading loses its colour, so that an old "ready" does not pass for a fresh one. */
+export function RowIcon({ row }: { row: Row }): ReactNode {
+  return (
+    <span className={isOld(row, useNow()) ? "grayscale" : ""}>
+      <GroupIcon group={row.group} />
+    </span>
+  );
+}
+
+export const RowView = memo(function RowView(props: Props): ReactNode {
+  const { row, isOpen, isCursor, isPicked, isTabStop, onOpen, onCursor, onPick } = props;
+  const tabIndex = isTabStop ? 0 : -1;
+  const open = (event: MouseEvent) => {
+    if (event.metaKey || event.ctrlKey) return;
+    event.preventDefault();
+    if (event.shiftKey) onPick(row.id, true);
+    else onOpen(row.id);
+  };
+  const surface = isOpen || isPicked ? "bg-chosen" : isCursor ? "bg-hover" : "hover:bg-sunken";
+  return (
+    <li
+      className={`group flex h-14 scroll-mt-8 scroll-mb-16 border-b [content-visibility:auto] @4xl:h-10 ${surface} ${isCursor ? "shadow-[inset_2px_0_var(--color-accent)]" : ""}`}
+    >
+      <label className="flex w-9 shrink-0 items-center justify-end pr-2">
+        <input
+          type="checkbox"
+          aria-label={`Select ${nameOf(row)}`}
+          tabIndex={tabIndex}
+          checked={isPicked}
+          onChange={(event) => onPick(row.id, (event.nativeEvent as PointerEvent).shiftKey)}
+          className="size-3.5 opacity-0 group-hover:opacity-100 checked:opacity-100 focus-visible:opacity-100 pointer-coarse:opacity-100"
+        />
+      </label>
+      <a
+        id={linkId(row.id)}
+        href={hrefOf({ watch: row.id })}
+        aria-current={isOpen || undefined}
+        tabIndex={tabIndex}
+        onClick={open}
+        onFocus={() => onCursor(row.id)}
+        className="grid min-w-0 flex-1 grid-cols-[auto_auto_minmax(0,1fr)_auto] content-center items-center gap-x-2.5 gap-y-0.5 pr-4 outline-none @4xl:grid-cols-[auto_11.5rem_minmax(0,1fr)_minmax(0,1.05fr)_auto] @4xl:gap-x-3"
+      >
+        <RowIcon row={row} />
+        <span className="col-start-4 row-start-1 flex max-w-46 justify-end gap-1 text-xs text-soft @4xl:col-start-2 @4xl:justify-start @4xl:text-sm">
+          <span className="truncate">{row.repository}</span>
+          <span className="tabular-nums">#{row.number}</span>
+        </span>
+        <span className="col-span-2 col-start-2 row-start-1 flex min-w-0 items-center gap-2 @4xl:col-span-1 @4xl:col-start-3">
+          <span title={row.title} className={`truncate font-medium ${row.group === "done" ? "text-soft" : ""}`}>
+            {row.title ?? nameOf(row)}
+          </span>
+          {row.options.reviews && <span className="badge text-soft">reviews</span>}
+          {row.options.merge && <span className="badge text-purple">merge</span>}
+          {row.heldWork && <span className="badge text-amber">unpushed</span>}
+        </span>
+        <span className="col-span-3 col-start-2 flex min-w-0 items-center gap-3 @4xl:col-span-2 @4xl:col-start-4">
+          <span
+            title={row.text}
+            className={`flex-1 truncate ${row.group === "needs_you" ? "" : "text-soft"} @max-4xl:text-xs`}
+          >
+            {row.text}
+          </span>
+          <Figures row={row} />
+        </span>
+      </a>
+    </li>
+  );
+});

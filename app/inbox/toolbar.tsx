@@ -1,0 +1,65 @@
+import { ChevronDownIcon, PersonIcon, SearchIcon } from "@primer/octicons-react";
+import { type KeyboardEvent, type ReactNode, useRef } from "react";
+import type { List } from "../../server/view.ts";
+import { useKeys } from "../client/keys.ts";
+import { Button, Kbd } from "../ui/button.tsx";
+import type { Browse } from "./browse.ts";
+
+export function Toolbar({
+  list,
+  browse,
+  onFollowing,
+}: {
+  list: List;
+  browse: Browse;
+  onFollowing: () => void;
+}): ReactNode {
+  const { filter, setFilter } = browse;
+  const input = useRef<HTMLInputElement>(null);
+  const repositories = new Set([...list.rows.map((row) => row.repository), filter.repository].filter(Boolean).sort());
+  useKeys({ "/": () => input.current?.select() });
+  const onKeyDown = (event: KeyboardEvent) => {
+    if (!["Escape", "Enter", "ArrowDown"].includes(event.key)) return;
+    event.preventDefault();
+    input.current?.blur();
+    if (event.key === "Escape") setFilter({ ...filter, text: "" });
+    else browse.move(0);
+  };
+  return (
+    <search className="flex h-11 shrink-0 items-center gap-2 border-b pr-3 pl-2">
+      <label className="flex h-7 min-w-0 flex-1 items-center gap-2 rounded-md px-2 text-soft outline-accent has-focus:outline-2 @4xl:max-w-80">
+        <SearchIcon size={14} />
+        <input
+          ref={input}
+          aria-label="Filter"
+          placeholder="Filter by title, number or blocker"
+          value={filter.text}
+          onChange={(event) => setFilter({ ...filter, text: event.target.value })}
+          onKeyDown={onKeyDown}
+          className="min-w-0 flex-1 text-ink outline-none"
+        />
+        {!filter.text && <Kbd>/</Kbd>}
+      </label>
+      <span className="ml-auto" />
+      {list.header.following && (
+        <Button look="quiet" icon={PersonIcon} onClick={onFollowing}>
+          Following my PRs
+        </Button>
+      )}
+      <div className="relative">
+        <select
+          aria-label="Repository"
+          value={filter.repository}
+          onChange={(event) => setFilter({ ...filter, repository: event.target.value })}
+          className="h-7 max-w-48 appearance-none truncate rounded-md border border-edge bg-raised pr-7 pl-2.5 shadow-xs hover:bg-hover"
+        >
+          <option value="">All repositories</option>
+          {[...repositories].map((name) => (
+            <option key={name}>{name}</option>
+          ))}
+        </select>
+        <ChevronDownIcon size={14} className="pointer-events-none absolute top-1.75 right-2 text-soft" />
+      </div>
+    </search>
+  );
+}

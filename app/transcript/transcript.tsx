@@ -1,0 +1,118 @@
+import { ArrowDownIcon, CommentDiscussionIcon } from "@primer/octicons-react";
+import { useMutation, useQueryClient } from "@tanstack/react-query";
+import { useVirtualizer } from "@tanstack/react-virtual";
+import { type ReactNode, useCallback, useLayoutEffect, useMemo, useRef, useState } from "react";
+import type { Row, Transcript } from "../../server/view.ts";
+import { useTRPC, useTRPCClient } from "../client/api.tsx";
+import { useTranscript } from "../client/live.ts";
+import { withEarlier } from "../client/updates.ts";
+import { useReport } from "../commands/report.ts";
+import { Blank } from "../inbox/blank.tsx";
+import { Button } from "../ui/button.tsx";
+import { toggled } from "../ui/sets.ts";
+import { Failure } from "../ui/text.tsx";
+import { BlockView } from "./block.tsx";
+import { blocksOf } from "./blocks.ts";
+
+const NEAR_END_PX = 24;
+
+function Earlier({ id, before }: { id: string; before: number }): ReactNode {
+  const [trpc, client, cache] = [useTRPC(), useTRPCClient(), useQueryClient()];
+  const load = useMutation({
+    mutationFn: () => client.watch.transcript.query({ id, before }),
+    onSuccess: (page) =>
+      cache.setQueryData(trpc.watch.transcript.queryKey({ id }), (known) => known && withEarlier(known, page)),
+    onError: useReport().onError,
+  });
+  return (
+    <div className="absolute inset-x-0 top-3 text-center">
+      <Button onClick={() => load.isPending || load.mutate()}>Show earlier</Button>
+    </div>
+  );
+}
+
+function Log({ row, transcript: { entries, start } }: { row: Row; transcript: Transcript }): ReactNode {
+  const blocks = useMemo(() => blocksOf(entries), [entries]);
+  const scroller = useRef<HTMLDivElement>(null);
+  // Kept here, since a block that scrolls out of sight is unmounted.
+  const [open, setOpen] = useState<ReadonlySet<string>>(new Set());
+  const [atEnd, setAtEnd] = useState(true);
+  const rows = useVirtualizer({
+    count: blocks.length,
+    getScrollElement: () => scroller.current,
+    getItemKey: useCallback((index: number) => blocks[index]?.key ?? index, [blocks]),
+    estimateSize: () => 48,
+    overscan: 6,
+    paddingStart: start > 0 ? 52 : 10,
+    paddingEnd: 20,
+    anchorTo: "end",
+    followOnAppend: true,
+    scrollEndThreshold: NEAR_END_PX,
+  });
+  useLayoutEffect(() => rows.scrollToEnd(), [rows]);
+  // A call of an earlier turn that was cut short is not running, though it has no result.
+  const turnStart = blocks.findLastIndex((block) => block.kind === "prompt");
+  return (
+    <>
+      <div
+        ref={scroller}
+        role="log"
+        aria-label="Transcript"
+        aria-live="off"
+        // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
+        tabIndex={0}
+        onScroll={({ currentTarget: it }) => setAtEnd(it.scrollHeight - it.scrollTop - it.clientHeight <= NEAR_END_PX)}
+        className="h-full overflow-y-auto -outline-offset-2 [overflow-anchor:none]"
+      >
+        <div className="relative" style={{ height: rows.getTotalSize() }}>
+          {start > 0 && <Earlier id={row.id} before={start} />}
+          {rows.getVirtualItems().map(({ index, start: top }) => {
+            const block = blocks[index];
+            if (!block) return null;
+            return (
+              <div
+                key={block.key}
+                ref={rows.measureElement}
+                data-index={index}
+                className="absolute inset-x-0 px-5 py-0.75"
+                style={{ top }}
+              >
+                <BlockView
+                  block={block}
+                  live={row.group === "working" && index > turnStart}
+                  open={open.has(block.key)}
+                  onToggle={() => setOpen(toggled(open, [block.key]))}
+                />
+              </div>
+            );
+          })}
+        </div>
+      </div>
+      {!atEnd && (
+        <Button
+          icon={ArrowDownIcon}
+          onClick={() => rows.scrollToEnd()}
+          className="absolute bottom-4 left-1/2 -translate-x-1/2 shadow-float!"
+        >
+          Jump to latest
+        </Button>
+      )}
+    </>
+  );
+}
+
+export function TranscriptView({ row }: { row: Row }): ReactNode {
+  const { data, error, refetch } = useTranscript(row.id);
+  if (error) {
+    return (
+      <div className="space-y-3 p-5">
+        <Failure text={error.message} />
+        <Button onClick={() => refetch()}>Try again</Button>
+      </div>
+    );
+  }
+  if (!data) return null;
+  if (data.entries.length > 0 || data.start > 0) return <Log row={row} transcript={data} />;
+  const text = "When the agent works on this PR, what it says and runs appears here as it happens.";
+  return <Blank icon={CommentDiscussionIcon} title="No repair yet" text={text} />;
+}

@@ -1,0 +1,30 @@
+export interface Run {
+  kind: "file" | "hunk" | "added" | "removed" | "same";
+  /** The number of its first line in the diff. */
+  at: number;
+  text: string;
+}
+
+// What git prints between a file's name and its first hunk, where it adds nothing for a reader.
+const PREAMBLE = /^(index |--- |\+\+\+ )/;
+const KINDS: Record<string, Run["kind"]> = { "+": "added", "-": "removed", "@": "hunk" };
+
+/** Joins neighbouring lines of one kind, which keeps a long diff to few elements. */
+export function runsOf(diff: string): Run[] {
+  const runs: Run[] = [];
+  let inPreamble = false;
+  for (const [at, line] of diff.replace(/\n$/, "").split("\n").entries()) {
+    if (line.startsWith("diff --")) {
+      inPreamble = true;
+      runs.push({ kind: "file", at, text: line.replace(/^diff --(git "?a\/.* "?b\/|\w+ )|"$/g, "") });
+      continue;
+    }
+    inPreamble &&= !line.startsWith("@@");
+    if (inPreamble && PREAMBLE.test(line)) continue;
+    const kind = KINDS[line.charAt(0)] ?? "same";
+    const last = runs.at(-1);
+    if (last?.kind === kind) last.text += `\n${line}`;
+    else runs.push({ kind, at, text: line });
+  }
+  return runs;
+}
