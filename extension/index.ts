@@ -6,8 +6,9 @@ import type { App } from "./app.ts";
 import { Bar } from "./bar.ts";
 import { registerChild } from "./child.ts";
 import { registerFold } from "./fold.ts";
+import { registerFooter } from "./footer.ts";
 import { say } from "./say.ts";
-import { registerTools } from "./tools.ts";
+import { registerTools, registerWatchTool } from "./tools.ts";
 import { complete, help, STATUS, SUBCOMMANDS } from "./usage.ts";
 
 // Nothing imported above may import a dependency: if one is missing, Pi itself exits at start.
@@ -27,6 +28,8 @@ export default function mergeReady(pi: ExtensionAPI): void {
   }
 
   bar.register(pi, app);
+  registerFooter(pi);
+  registerWatchTool(pi, app);
   registerFold(pi);
   pi.registerCommand("merge-ready", {
     description: "Show whether the PR can merge; watch, repair or merge it",

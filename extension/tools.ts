@@ -50,3 +50,19 @@ export function registerTools(pi: ExtensionAPI, app: () => Promise<App>): void {
     },
   });
 }
+
+/** Not for a repair's child. It takes a URL and nothing else, so an agent can set no option and reset no count. */
+export function registerWatchTool(pi: ExtensionAPI, app: () => Promise<App>): void {
+  pi.registerTool({
+    name: "merge_ready_watch",
+    label: "Watch PR",
+    description:
+      "Hands a pull request to the user's background supervisor, which repairs failing checks, conflicts and an out-of-date branch, and tells the user when it is ready or needs them. It returns at once, and never merges. Use it for a PR that you have finished pushing to, when the user wants it seen through.",
+    promptSnippet: "Hand a pull request over to be watched and repaired in the background",
+    parameters: StatusParams,
+    execute: async (_id, params, signal, _onUpdate, ctx) => {
+      const loaded = await app();
+      return (await import("./tools/watch.ts")).run(params, ctx, loaded, signal);
+    },
+  });
+}

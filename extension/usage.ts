@@ -23,7 +23,17 @@ export const WATCH: Subcommand = {
   load: () => import("./commands/watch.ts"),
 };
 
-export const SUBCOMMANDS: Map<string, Subcommand> = new Map([["watch", WATCH]]);
+export const WATCH_UI: Subcommand = {
+  usage: "/merge-ready watch-ui [add [URL…] [--mine] [--follow] [--reviews] [--merge] | unfollow | stop]",
+  about: "Watch many PRs in the background, with a page that shows them",
+  words: ["add", "unfollow", "stop", "--mine", "--follow", "--reviews", "--merge"],
+  load: () => import("./commands/watch-ui.ts"),
+};
+
+export const SUBCOMMANDS: Map<string, Subcommand> = new Map([
+  ["watch", WATCH],
+  ["watch-ui", WATCH_UI],
+]);
 
 export function help(): string {
   return [STATUS, ...SUBCOMMANDS.values()].map(({ usage, about }) => `${usage}\n    ${about}`).join("\n");

@@ -1,8 +1,8 @@
 import type { Options } from "../core/watch/record.ts";
-import type { Acted, Added, Counts, Detail, List, Merged, MyPrs, Thread, Transcript, Update } from "./view.ts";
+import type { Acted, Added, Clipped, Counts, Detail, List, Merged, MyPrs, Thread, Transcript, Update } from "./view.ts";
 
-/** A person may restart a watch and set its options. An agent may only hand a PR over. */
-export type Adder = "person" | "agent";
+/** Only a person who names a PR brings back its stopped or removed watch. "mine" and "follow" add in bulk. */
+export type Adder = "person" | "agent" | "mine" | "follow";
 
 export type Action = "stop" | "remove" | "discard" | "refresh";
 
@@ -32,11 +32,11 @@ export interface Api {
 
   detail(id: string): Detail;
   threads(id: string, signal?: AbortSignal): Promise<Thread[]>;
-  diff(id: string, repairId: string): { text: string; omitted: number };
-  transcript(id: string, before?: number): Promise<Transcript>;
+  diff(id: string, repairId: string): Clipped;
+  transcript(id: string, before?: number): Transcript;
 
   /** Takes what a launch hands over, which it checks itself. */
-  greet(handover: unknown): void;
-  /** Ends the process after answering. With `whenIdle` it waits for running repairs, and says how many there are. */
-  quit(whenIdle: boolean): { repairing: number };
+  greet(handover: unknown): Promise<void>;
+  /** Opens the page once, as `/open/TICKET`. */
+  ticket(): string;
 }

@@ -34,7 +34,7 @@ export interface Row {
   options: Options;
   /** An outsider's head, which awaits Allow. */
   allow?: string;
-  /** Work in the worktree that GitHub does not have, in words. Remove keeps it; Discard deletes it. */
+  /** Work in the worktree that GitHub does not have, in words. A removed watch stays listed until it is discarded. */
   heldWork?: string;
   addedAt: number;
   /** Changes whenever the detail does. */

@@ -14,9 +14,14 @@ export interface DeliberateMerge {
   method?: MergeMethod;
   /** Merges a PR that is not ready, where GitHub lets the user. It does not pass an open thread. */
   admin?: boolean;
+  /** The commit that the user was looking at. Any other is not merged. */
+  head?: string;
+  /** For the audit log, where it is not the slash command. */
+  via?: string;
 }
 
-async function merge(gate: Gate, { agentDir, ref: asked, method, admin }: DeliberateMerge): Promise<MergeResult> {
+async function merge(gate: Gate, request: DeliberateMerge): Promise<MergeResult> {
+  const { agentDir, ref: asked, method, admin } = request;
   const { github, signal } = gate;
   if (github.env.MERGE_READY_REPAIR) throw block(gate, IN_REPAIR, { ref: asked });
   const { status, facts } = await readStatus(github, asked, { signal });
@@ -25,7 +30,7 @@ async function merge(gate: Gate, { agentDir, ref: asked, method, admin }: Delibe
     : await readThreads(github, asked, { signal });
   const isEnded = status.pr !== null && status.pr.lifecycle !== "open";
   if (isEnded || (!admin && status.state !== "ready")) throw block(gate, notReady(ref, status), { ref, head });
-  if (facts && facts.head.oid !== head) {
+  if ((facts && facts.head.oid !== head) || (request.head ?? head) !== head) {
     throw block(gate, `Merge blocked: ${prName(ref)} got a push while it was checked. Look at it again.`, {
       ref,
       head,
@@ -45,8 +50,9 @@ export async function mergeDeliberately(
   request: DeliberateMerge,
   signal?: AbortSignal,
 ): Promise<MergeResult> {
+  const { agentDir, via = "/merge-ready merge" } = request;
   try {
-    return await merge({ github, agentDir: request.agentDir, via: "/merge-ready merge", signal }, request);
+    return await merge({ github, agentDir, via, signal }, request);
   } catch (error) {
     signal?.throwIfAborted();
     return { outcome: "blocked", text: error instanceof Blocked ? error.message : `Not merged. ${messageOf(error)}` };

@@ -6,7 +6,7 @@ import { ifPresent } from "../files.ts";
 import { packageRoot } from "../paths.ts";
 import type { Edition } from "./address.ts";
 
-const VALUE_IMPORT = /^(?:import|export) (?!type )[^;]*?"(\.[^"]+)";/gm;
+const VALUE_IMPORT = /^(?:import|export) (?!type )[^;]*?"(\.[^"]+\.tsx?)";/gm;
 
 function filesIn(folder: string): string[] {
   const entries = ifPresent(() => readdirSync(join(packageRoot, folder), { recursive: true, withFileTypes: true }));

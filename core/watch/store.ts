@@ -52,6 +52,11 @@ export function readRecord({ record: path }: WatchPaths): WatchRecord | undefine
   );
 }
 
+export function newRecord(ref: PrRef): WatchRecord {
+  const fresh = { version: 1, ref, supervised: false, state: "stopped", addedAt: Date.now() };
+  return WatchRecord.parse({ ...fresh, options: Options.parse({}), counts: {} });
+}
+
 export function readEvents(paths: WatchPaths): { entries: WatchEvent[]; damaged: number } {
   return readLines(paths.events, WatchEvent);
 }
@@ -74,8 +79,7 @@ export class Store {
     }
     this.close = lock.release;
     try {
-      const fresh = { version: 1, ref, supervised: false, state: "stopped", addedAt: Date.now() };
-      this.#record = readRecord(this.paths) ?? WatchRecord.parse({ ...fresh, options: Options.parse({}), counts: {} });
+      this.#record = readRecord(this.paths) ?? newRecord(ref);
     } catch (error) {
       this.close();
       throw error;

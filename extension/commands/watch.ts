@@ -2,6 +2,7 @@ import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
 import { parseFlags, urlArgument } from "../../core/args.ts";
 import { oneLine } from "../../core/text.ts";
 import { Interval } from "../../core/watch/record.ts";
+import { isByPerson } from "../../core/watch/start.ts";
 import type { App } from "../app.ts";
 import { Foreground, type Request } from "../foreground.ts";
 import { say } from "../say.ts";
@@ -27,8 +28,7 @@ function parse(args: string[]): Omit<Request, "ref" | "branch"> & { url?: string
   if (allow !== undefined && !/^[0-9a-f]{7,64}$/i.test(allow)) {
     throw new Error("--allow takes the head commit's SHA, 7 digits or more.");
   }
-  // The gate marks the shells of an agent, so a Pi that inherits the mark was started by one.
-  const byPerson = [undefined, String(process.pid)].includes(process.env.MERGE_READY_PI);
+  const byPerson = isByPerson(process.env);
   if (!byPerson && (reviews || merge || allow)) {
     throw new Error(
       "Only a person can set --merge, --reviews or --allow, and this Pi was started from an agent's shell.",

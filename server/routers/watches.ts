@@ -11,7 +11,7 @@ function action(name: Action) {
 
 export const watches = router({
   list: procedure.query(({ ctx }) => ctx.api.list()),
-  /** Cheap, for a hidden tab and Pi's footer. */
+  /** Cheap, for a hidden tab. */
   counts: procedure.query(({ ctx }) => ctx.api.counts()),
 
   add: procedure
@@ -19,12 +19,12 @@ export const watches = router({
     .mutation(({ ctx, input }) => ctx.api.add(input.urls, input.options, "person")),
   /** The agent's way in, which sets no option and resets no count. */
   handOver: procedure
-    .input(z.strictObject({ url: z.string() }))
-    .mutation(({ ctx, input }) => ctx.api.add([input.url], {}, "agent")),
+    .input(z.strictObject({ urls: Urls }))
+    .mutation(({ ctx, input }) => ctx.api.add(input.urls, {}, "agent")),
 
   stop: action("stop"),
   remove: action("remove"),
-  /** Deletes the worktree of a watch that is not running, with the work that it holds. */
+  /** Deletes the worktree, with the work that it holds. */
   discard: action("discard"),
   refresh: action("refresh"),
   /** Also resumes a stale watch, which keeps its counts. */

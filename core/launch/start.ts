@@ -1,0 +1,116 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { closeSync, openSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { readText } from "../files.ts";
+import { holderOf, takeLock } from "../lock.ts";
+import { type Env, packageRoot, stateDir } from "../paths.ts";
+import { checkLauncher, type Launcher } from "../repair/launcher.ts";
+import { oneLine } from "../text.ts";
+import type { ModelChoice } from "../watch/record.ts";
+import { type Address, liveAddress, supervisorPaths } from "./address.ts";
+import { connect, type Running } from "./client.ts";
+import { ownEdition, supersedes } from "./edition.ts";
+import { type Handover, type Start, unmarked } from "./handover.ts";
+import { ensureUi, type Progress } from "./ui.ts";
+
+const START_MS = 90_000;
+
+export interface Launch {
+  agentDir: string;
+  env: Env;
+  /** Leave these out where there is no Pi or no model. The supervisor then keeps those of an earlier launch, if any. */
+  launcher?: Launcher;
+  model?: ModelChoice;
+  /** Labels the page as the demo. */
+  simulated?: boolean;
+  /** Told of what takes more than a moment. */
+  progress?: Progress;
+}
+
+export interface Launched extends Running {
+  /** "outdated" is an older supervisor, which this package's will replace once its repairs have ended. */
+  how: "started" | "reused" | "replaced" | "outdated";
+}
+
+function spawnSupervisor(start: Start, env: Env): ChildProcess {
+  const output = openSync(supervisorPaths(start.agentDir).output, "w", 0o600);
+  // A compiled Pi is also Bun, if asked. V8 would grow its young heap to 48 MB or more in a process that mostly waits.
+  const [flags, marks] = process.versions.bun ? [[], { BUN_BE_BUN: "1" }] : [["--max-semi-space-size=2"], {}];
+  const child = spawn(process.execPath, [...flags, join(packageRoot, "server", "main.mjs"), JSON.stringify(start)], {
+    cwd: stateDir(start.agentDir),
+    env: { ...env, ...marks } as NodeJS.ProcessEnv,
+    detached: true,
+    stdio: ["pipe", output, output],
+  });
+  closeSync(output);
+  child.on("error", () => {}).stdin?.on("error", () => {});
+  return child;
+}
+
+/** Waits until `child` serves, or the supervisor before it has agreed to make way. */
+async function awaitAddress(agentDir: string, child: ChildProcess): Promise<Address> {
+  const { output, waiting } = supervisorPaths(agentDir);
+  const isAlive = () => child.pid && child.exitCode === null && !child.signalCode;
+  for (const end = performance.now() + START_MS; isAlive() && performance.now() < end; await sleep(10)) {
+    const address = liveAddress(agentDir);
+    if (address?.pid === child.pid && address) return address;
+    if (address?.retiring && holderOf(waiting)?.pid === child.pid) return address;
+  }
+  const said = oneLine(readText(output) ?? "", 500) || (isAlive() ? "it took too long" : "it ended without a word");
+  child.kill("SIGKILL");
+  throw new Error(`The supervisor did not start: ${said}`);
+}
+
+async function start(launch: Launch, handover: Handover): Promise<Launched> {
+  const { agentDir, simulated = false, progress = () => {} } = launch;
+  const { env, launcher, model } = handover;
+  const before = liveAddress(agentDir);
+  const ui = await ensureUi(agentDir, env, progress);
+  const child = spawnSupervisor({ agentDir, ui, edition: ownEdition(), simulated }, env);
+  try {
+    // The supervisor loads meanwhile, and changes nothing until it has the handover.
+    if (launcher && model) await checkLauncher(launcher, model);
+  } catch (error) {
+    child.kill("SIGKILL");
+    throw error;
+  }
+  child.stdin?.end(JSON.stringify(handover));
+  const address = await awaitAddress(agentDir, child);
+  child.unref();
+  return { ...connect(address), how: address.retiring ? "outdated" : before ? "replaced" : "started" };
+}
+
+async function reuse(agentDir: string, handover: Handover): Promise<Launched | undefined> {
+  const address = liveAddress(agentDir);
+  if (!address) return undefined;
+  const running = connect(address);
+  if (address.retiring && holderOf(supervisorPaths(agentDir).waiting)) return { ...running, how: "outdated" };
+  if (supersedes(ownEdition(), address.edition)) return undefined;
+  await running.api.supervisor.greet.mutate(handover);
+  return { ...running, how: "reused" };
+}
+
+/** Starts, reuses or replaces the supervisor of an agent folder. Throws the reason if a repair could not use `model`. */
+export async function launchSupervisor(launch: Launch): Promise<Launched> {
+  const { agentDir, launcher, model, progress } = launch;
+  const handover = {
+    env: unmarked(launch.env),
+    launcher: launcher && { ...launcher, env: unmarked(launcher.env) },
+    model,
+  };
+  for (let tries = 0; ; tries++) {
+    const reused = await reuse(agentDir, handover);
+    if (reused) return reused;
+    const lock = takeLock(supervisorPaths(agentDir).launching, "a launch");
+    if ("release" in lock) {
+      try {
+        return (await reuse(agentDir, handover)) ?? (await start(launch, handover));
+      } finally {
+        lock.release();
+      }
+    }
+    if (tries === 60) progress?.(`Waiting for another launch of the watch UI (pid ${lock.holder.pid})…`);
+    await sleep(50);
+  }
+}

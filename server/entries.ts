@@ -1,0 +1,107 @@
+// One line of a Pi session file as what the page shows of it. Pure.
+import { stripVTControlCharacters } from "node:util";
+import * as z from "zod";
+import { parseJson } from "../core/files.ts";
+import { oneLine } from "../core/text.ts";
+import type { Clipped, Entry } from "./view.ts";
+
+const MAX_CHARS = 16_000;
+const MAX_BLOCKS = 100;
+
+const Block = z.looseObject({
+  type: z.string(),
+  text: z.string().optional(),
+  thinking: z.string().optional(),
+  id: z.string().optional(),
+  name: z.string().optional(),
+  arguments: z.record(z.string(), z.unknown()).catch({}),
+});
+type Block = z.infer<typeof Block>;
+
+const Content = z.union([z.string(), z.array(Block.catch({ type: "unknown", arguments: {} }))]).catch("");
+
+const Message = z.object({
+  role: z.string(),
+  content: Content,
+  toolCallId: z.string().catch(""),
+  toolName: z.string().catch("tool"),
+  isError: z.boolean().catch(false),
+  details: z.object({ diff: z.string().optional() }).catch({}),
+  stopReason: z.string().catch(""),
+  errorMessage: z.string().catch(""),
+  command: z.string().catch(""),
+  output: z.string().catch(""),
+});
+
+const Line = z.object({
+  type: z.string(),
+  timestamp: z.string().catch(""),
+  message: Message.optional().catch(undefined),
+  content: Content,
+  summary: z.string().catch(""),
+  provider: z.string().catch(""),
+  modelId: z.string().catch(""),
+});
+
+type Unkeyed<T = Entry> = T extends unknown ? Omit<T, "key" | "at"> : never;
+
+/** Keeps both ends, since a command's verdict is at its end. */
+export function clip(given: string, max: number = MAX_CHARS): Clipped {
+  const omitted = Math.max(0, given.length - max);
+  const gap = `\n… ${omitted.toLocaleString("en")} characters left out …\n`;
+  const text = omitted ? given.slice(0, max / 2) + gap + given.slice(-max / 2) : given;
+  return { text: stripVTControlCharacters(text), omitted };
+}
+
+function textOf(content: z.infer<typeof Content>): Clipped {
+  return clip(typeof content === "string" ? content : content.map((part) => part.text ?? `[${part.type}]`).join("\n"));
+}
+
+export function note(text: string, isError = false, body?: Clipped): Unkeyed {
+  return { kind: "note", text: oneLine(text, 500), isError, body };
+}
+
+function fromBlock(block: Block): Unkeyed[] {
+  if (block.type === "text" && block.text?.trim()) return [{ kind: "reply", body: clip(block.text) }];
+  if (block.type === "thinking" && block.thinking?.trim()) return [{ kind: "thinking", body: clip(block.thinking) }];
+  if (block.type !== "toolCall") return [];
+  const { command, path, pattern } = block.arguments;
+  const subject = [command, pattern, path].find((value) => typeof value === "string");
+  const summary = oneLine((subject ?? JSON.stringify(block.arguments)).slice(0, 1000));
+  const input = clip(typeof command === "string" ? command : JSON.stringify(block.arguments, null, 2));
+  return [{ kind: "call", callId: oneLine(block.id ?? ""), tool: oneLine(block.name ?? "tool"), summary, input }];
+}
+
+function fromMessage(message: z.infer<typeof Message>): Unkeyed[] {
+  const { role, content, stopReason, isError, details } = message;
+  if (role === "user" || role === "custom") return [{ kind: "prompt", body: textOf(content) }];
+  if (role === "bashExecution") return [note(`You ran: ${message.command}`, false, clip(message.output))];
+  if (role === "toolResult") {
+    const [callId, tool] = [oneLine(message.toolCallId), oneLine(message.toolName)];
+    const diff = details.diff ? clip(details.diff) : undefined;
+    return [{ kind: "result", callId, tool, isError, output: textOf(content), diff }];
+  }
+  if (role !== "assistant") return [];
+  const blocks = typeof content === "string" ? [{ type: "text", text: content, arguments: {} }] : content;
+  const entries = blocks.slice(0, MAX_BLOCKS).flatMap(fromBlock);
+  if (blocks.length > MAX_BLOCKS) entries.push(note(`${blocks.length - MAX_BLOCKS} more parts are left out.`));
+  if (stopReason === "error") entries.push(note(`The model's provider failed: ${message.errorMessage}`, true));
+  if (stopReason === "aborted") entries.push(note("The turn was stopped."));
+  return entries;
+}
+
+function fromLine({ type, message, content, summary, provider, modelId }: z.infer<typeof Line>): Unkeyed[] {
+  if (type === "message" && message) return fromMessage(message);
+  if (type === "custom_message") return [{ kind: "prompt", body: textOf(content) }];
+  if (type === "compaction") return [note("The conversation was compacted.", false, clip(summary))];
+  return type === "model_change" ? [note(`Model: ${provider}/${modelId}`)] : [];
+}
+
+/** `offset` is where the line starts. A kind of entry that is unknown here gives nothing. */
+export function entriesOf(text: string, offset: number): Entry[] {
+  if (!text.trim()) return [];
+  const line = Line.safeParse(parseJson(text)).data;
+  const entries = line ? fromLine(line) : [note("A line of the session file is damaged, and is left out.", true)];
+  const at = Date.parse(line?.timestamp ?? "") || undefined;
+  return entries.map((entry, index) => ({ ...entry, key: `${offset}.${index}`, at }));
+}
