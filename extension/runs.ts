@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { ExtensionAPI, ExtensionContext } from "@mariozechner/pi-coding-agent";
 import * as z from "zod";
 import { parseJson, readText } from "../core/files.ts";
-import { agentDirOf, type Env } from "../core/paths.ts";
+import { agentDirOf, type Env, shimsDir } from "../core/paths.ts";
 import { COMPACT_MS, NeverStarted, TURN_START_MS } from "../core/repair/child-turn.ts";
 import { shellWord } from "../core/repair/prompt.ts";
 import type { Ending, Tally } from "../core/repair/tally.ts";
@@ -70,7 +70,11 @@ export class Runs {
   async take(prompt: string, env: Env, tally: Tally, ms: number, signal: AbortSignal): Promise<Ending> {
     const words = Object.entries(env).map(([name, value = ""]) => `${name}=${shellWord(value)}`);
     const flags = { started: false, answered: false, overtaken: false, aborted: false };
-    const repair = { tally, exports: `export ${words.join(" ")}\n`, ...flags };
+    const repair = {
+      tally,
+      exports: `export ${words.join(" ")} PATH=${shellWord(join(shimsDir, "git"))}:"$PATH"\n`,
+      ...flags,
+    };
     const began = Date.now();
     const isOver = () => repair.overtaken || (this.isFree && repair.started);
     this.#repair = repair;

@@ -5,7 +5,7 @@ import { portableEnv } from "../../core/repair/environment.ts";
 import { checkLauncher, findLauncher } from "../../core/repair/launcher.ts";
 import { ensureSession } from "../../core/repair/session.ts";
 import { API_KEY, bash, call, FIX, mergeStateStatus, PI_LINE, PROVIDER, say, turn, until } from "../support/index.ts";
-import { hang, MODEL, pidsIn, useRig } from "./rig.ts";
+import { hang, MODEL, OUTAGE, pidsIn, useRig } from "./rig.ts";
 
 // New Pi compacts only what lies beyond the recent tokens.
 const rig = useRig({ piSettings: { retry: { baseDelayMs: 50, maxRetries: 2 }, compaction: { keepRecentTokens: 1 } } });
@@ -30,7 +30,7 @@ describe("how a turn ends", () => {
     const { model, machine } = rig.world;
     const pull = await rig.world.project();
     const { id, path } = ensureSession(rig.paths(pull));
-    model.script = (request) => (model.requests.length <= 4 ? { status: 503 } : turn(bash(FIX))(request));
+    model.script = (request) => (model.requests.length <= 2 ? OUTAGE : turn(bash(FIX))(request));
     expect(await rig.repair(pull, { settings: { autoCompactRepair: true } })).toMatchObject({ end: "finished" });
     expect(mergeStateStatus(pull)).toBe("CLEAN");
     expect(machine.read(path)).toContain('"type":"compaction"');

@@ -13,7 +13,9 @@ import { PI_LINE, PROVIDER, type Pull, piCommand, startWorld, type World } from 
 import type { MachineOptions } from "../support/machine.ts";
 
 export const MODEL = { provider: PROVIDER, id: "small", thinking: "low" };
-export const never = new AbortController().signal;
+// The header leaves the retrying to Pi, where old Pi's HTTP client would do it first.
+export const OUTAGE = { status: 503, headers: { "x-should-retry": "false" } };
+const never = new AbortController().signal;
 
 export type JobOptions = Partial<Omit<RepairJob, "settings">> & {
   settings?: object;

@@ -5,7 +5,7 @@ import { startOf } from "../../core/lock.ts";
 import { readEvents } from "../../core/watch/store.ts";
 import { bash, call, FIX, mergeStateStatus, type Pi, type Pull, say, turn, until } from "../support/index.ts";
 import type { ProjectOptions } from "../support/project.ts";
-import { hang, pidsIn, useRig } from "./rig.ts";
+import { hang, OUTAGE, pidsIn, useRig } from "./rig.ts";
 
 const rig = useRig({ piSettings: { retry: { baseDelayMs: 200, maxRetries: 2 }, compaction: { keepRecentTokens: 1 } } });
 let pi: Pi;
@@ -33,7 +33,7 @@ test("a checkout that is behind is repaired through an outage, with pushes confi
   pull.push({ "later.txt": "later\n" });
   await rig.world.github.idle();
   const script = turn(bash("git push origin HEAD:other"), bash(FIX));
-  model.script = (request) => (model.requests.length <= 4 ? { status: 503 } : script(request));
+  model.script = (request) => (model.requests.length <= 2 ? OUTAGE : script(request));
   await watch();
   expect(await repairOf(pull)).toMatchObject({ end: "finished", pushed: [{ subject: "Fix the value" }], tokens: 3300 });
   expect(rig.results()[0]).toContain("refused a push to another branch");
