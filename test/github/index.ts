@@ -30,7 +30,7 @@ export class GitHub {
   readonly fieldFaults = new Set<FieldFault & { field: string }>();
   /** `Type.field` names that a host's older schema lacks. */
   readonly missingFields: Record<string, string[]> = {
-    [GHES]: ["PullRequest.stack", "PullRequest.stackEntry", "Ref.rules"],
+    [GHES]: ["PullRequest.stack", "PullRequest.stackEntry"],
   };
   /** Milliseconds added to each new connection and to each request. */
   delay = { connection: 0, request: 0 };

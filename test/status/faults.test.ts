@@ -1,0 +1,198 @@
+import { describe, expect, it } from "vitest";
+import { readMany, readStatus } from "../../core/github/read.ts";
+import { parsePrUrl } from "../../core/github/url.ts";
+import type { GitHub, Pull, Rules } from "../support/index.ts";
+import { times, verdict, wire } from "./wire.ts";
+
+type Case = {
+  rules?: Rules[];
+  given(github: GitHub, pull: Pull): unknown;
+  is: string;
+  says?: RegExp;
+  requests?: number;
+};
+
+const UNKNOWN = "unknown status_ambiguous";
+const forbidden = { type: "FORBIDDEN", message: "Resource not accessible by personal access token" };
+const reply = (status: number, body?: unknown, headers?: Record<string, string>) => (github: GitHub) =>
+  github.fault(() => ({ status, body, headers }));
+
+const CASES: Record<string, Case> = {
+  "one 502": { given: (g) => g.fault(() => ({ status: 502 }), 1), is: "ready" },
+  "one reset": { given: (g) => g.fault(() => "reset", 1), is: "ready" },
+  "a lasting 503": { given: reply(503), is: UNKNOWN, says: /HTTP 503.*Try again/ },
+  "a portal's HTML": { given: reply(200, "<html>Sign in to the network</html>"), is: UNKNOWN, says: /not the JSON/ },
+  "a hang": { given: (g) => g.fault(() => "hang"), is: UNKNOWN, says: /timed out/, requests: 1 },
+  "an expired token": { given: (g) => g.revoke(), is: UNKNOWN, says: /gh auth login/, requests: 2 },
+  "the primary rate limit": {
+    given: (g) => g.exhaust(600_000),
+    is: UNKNOWN,
+    says: /rate limit.*until \d\d:\d\d.*in 1[01] min/,
+    requests: 1,
+  },
+  "a secondary rate limit": {
+    given: reply(403, { message: "You have exceeded a secondary rate limit" }, { "retry-after": "120" }),
+    is: UNKNOWN,
+    says: /in 2 min/,
+    requests: 1,
+  },
+  "a bare 429": { given: reply(429), is: UNKNOWN, says: /in 1 min/, requests: 1 },
+  SAML: {
+    given: (g) => g.failField("Query.repository", { type: "FORBIDDEN", extensions: { saml_failure: true } }),
+    is: UNKNOWN,
+    says: /SAML.*Authorize/,
+    requests: 1,
+  },
+  "a refusal that is not SAML": {
+    given: (g) => g.failField("Query.repository", { ...forbidden, extensions: { saml_failure: false } }),
+    is: UNKNOWN,
+    says: /^(?!.*SAML).*token/,
+  },
+  "an invisible repository": {
+    given: (_g, p) => Object.assign(p.repo, { private: true, permissions: {} }),
+    is: UNKNOWN,
+    says: /gh auth status/,
+  },
+  "no such PR": { given: (_g, p) => p.repo.pulls.pop(), is: "unknown no_pull_request" },
+  "refused check runs": {
+    given: (g, p) => [p.check("test"), g.failField("CheckRun", forbidden)],
+    is: UNKNOWN,
+    says: /checks could not be read.*token/,
+    requests: 1,
+  },
+  "refused check runs leave the draft known": {
+    given: (g, p) => [Object.assign(p, { draft: true }).check("test"), g.failField("CheckRun", forbidden)],
+    is: `${UNKNOWN} draft`,
+  },
+  "threads that fail": { given: (g) => g.failField("PullRequest.reviewThreads"), is: UNKNOWN },
+  "a second page of threads that fails": {
+    given: (g, p) => [
+      times(150, () => p.thread("x", { resolved: true })),
+      g.fault((request) => request.query?.includes("after:") && { status: 500 }),
+    ],
+    is: UNKNOWN,
+    says: /review threads could not be read/,
+  },
+  "rules that fail, with no thread open": {
+    given: (g) => g.failField("Ref.rules", forbidden),
+    is: "ready",
+    requests: 1,
+  },
+  "rules that fail, with a thread open": {
+    given: (g, p) => [p.thread(), g.failField("Ref.rules", forbidden)],
+    is: UNKNOWN,
+    says: /thread is open/,
+  },
+  "rules that fail the whole query": {
+    given: (g) => g.fault((request) => request.query?.includes("rules(") && { status: 500 }),
+    is: "ready",
+  },
+  "the free plan's lack of rules": {
+    given: (g, p) => [
+      p.thread(),
+      g.failField("Ref.rules", { type: "FORBIDDEN", message: "Upgrade to GitHub Pro or make this repository public" }),
+    ],
+    is: "ready",
+  },
+  "an error in a decoration": {
+    given: (g, p) => [
+      p.check("test"),
+      g.failField("PullRequest.author"),
+      g.failField("CheckRun.detailsUrl"),
+      g.failField("PullRequest.reviewRequests"),
+    ],
+    is: "ready",
+    requests: 1,
+  },
+  "an error that nulls the review decision": {
+    given: (g) => g.failField("PullRequest.reviewDecision", forbidden),
+    is: UNKNOWN,
+  },
+  "no scope for team names": {
+    rules: [{ approvals: 1 }],
+    given: (g, p) => [
+      p.reviewRequests.push({ team: "core" }),
+      g.fault(
+        (request) =>
+          request.query?.includes("on Team") && {
+            status: 200,
+            body: { errors: [{ type: "INSUFFICIENT_SCOPES", message: "needs read:org" }] },
+          },
+      ),
+    ],
+    is: "pending review_pending",
+    says: /a team/,
+  },
+  "mergeability that settles": { given: (_g, p) => Object.assign(p, { unknownReads: 2 }), is: "ready" },
+  "mergeability that never settles": {
+    given: (_g, p) => Object.assign(p, { unknownReads: 99 }),
+    is: UNKNOWN,
+    says: /still computing/,
+  },
+  "a block that outlives its cause": {
+    given: (g) =>
+      g.fault(() => ({ edit: (json) => Object.assign(json.data.p0.pullRequest, { mergeStateStatus: "BLOCKED" }) }), 1),
+    is: "ready",
+  },
+  "a head that lags its branch": {
+    given: (_g, p) => [p.check("test"), Object.assign(p, { lagging: true }).push()],
+    is: UNKNOWN,
+    says: /lags its branch/,
+  },
+  "a new merge state": {
+    given: (g) =>
+      g.fault(() => ({ edit: (json) => Object.assign(json.data.p0.pullRequest, { mergeStateStatus: "FROZEN" }) })),
+    is: UNKNOWN,
+    says: /FROZEN.*Update/,
+  },
+  "a new conclusion": {
+    given: (g, p) => [
+      p.check("test"),
+      g.fault(() => ({
+        edit: (json) =>
+          Object.assign(json.data.p0.pullRequest.commits.nodes[0].commit.statusCheckRollup.contexts.nodes[0], {
+            conclusion: "FLAKY",
+          }),
+      })),
+    ],
+    is: UNKNOWN,
+    says: /FLAKY/,
+  },
+};
+
+describe.concurrent("faults", () => {
+  it.for(Object.entries(CASES))("%s", async ([, { rules, given, is, says, requests }], { expect }) => {
+    const { github, pull, status } = wire(rules);
+    const token = github.token();
+    given(github, pull);
+    const answer = await status();
+    expect(verdict(answer)).toBe(is);
+    if (says) expect(JSON.stringify(answer)).toMatch(says);
+    if (requests) expect(github.requests).toHaveLength(requests);
+    expect(JSON.stringify(answer)).not.toContain(token);
+  });
+});
+
+it("sends nothing into a rate limit", async () => {
+  const { github, status } = wire();
+  github.exhaust(60_000);
+  await status();
+  expect(verdict(await status())).toBe(UNKNOWN);
+  expect(github.requests).toHaveLength(1);
+});
+
+it.each(["hang", { status: 502 }] as const)("obeys cancellation during %o", async (fault) => {
+  const { github, client, pull } = wire();
+  github.fault(() => fault);
+  await expect(readStatus(client, parsePrUrl(pull.url), { signal: AbortSignal.timeout(100) })).rejects.toThrow();
+  expect(github.requests).toHaveLength(1);
+});
+
+it("lets one bad PR spoil only its own reading", async () => {
+  const { github, client, pull } = wire();
+  const bad = pull.repo.open();
+  github.failField("PullRequest.reviewThreads", { pull: bad });
+  const urls = [bad.url, "https://github.com/acme/gone/pull/1", pull.url];
+  const readings = await readMany(client, urls.map(parsePrUrl), []);
+  expect(readings.map(({ status }) => verdict(status))).toEqual([UNKNOWN, UNKNOWN, "ready"]);
+});
