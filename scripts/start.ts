@@ -1,0 +1,62 @@
+// `npm start` and `npm run demo`.
+import { run } from "../core/exec.ts";
+import { readToken } from "../core/github/login.ts";
+import { signedInHosts } from "../core/github/mine.ts";
+import { openPage } from "../core/launch/client.ts";
+import { launchSupervisor } from "../core/launch/start.ts";
+import { agentDirOf } from "../core/paths.ts";
+import { portableEnv } from "../core/repair/environment.ts";
+import { findLauncher } from "../core/repair/launcher.ts";
+import { messageOf } from "../core/text.ts";
+
+const env = portableEnv(process.env, process.cwd());
+
+/** Why there is no GitHub login, with the remedy. */
+async function missingLogin(): Promise<string | undefined> {
+  const tries = await Promise.allSettled(signedInHosts(env).map((host) => readToken(host, env)));
+  const causes = tries.flatMap((one) => (one.status === "rejected" ? messageOf(one.reason) : []));
+  return causes.length === tries.length ? causes[0] : undefined;
+}
+
+async function findRepairer(): Promise<Required<NonNullable<Awaited<ReturnType<typeof findLauncher>>>> | string> {
+  try {
+    const found = await findLauncher(env);
+    if (!found) return "Pi is not installed. Install it and sign in to a model.";
+    return found.model ? { ...found, model: found.model } : "Pi has no model. Run `pi` and sign in to one with /login.";
+  } catch (error) {
+    return `Pi did not start: ${messageOf(error)}`;
+  }
+}
+
+async function watchRealPrs(): Promise<void> {
+  const repairer = await findRepairer();
+  const pi = typeof repairer === "string" ? {} : repairer;
+  const running = await launchSupervisor({ agentDir: agentDirOf(env), env, progress: console.log, ...pi });
+  console.log(`\nThe watch UI is at ${running.url}\n`);
+  console.log(
+    typeof repairer === "string"
+      ? `It watches, but has no model to repair with. ${repairer} Then run \`npm start\` again.`
+      : `Repairs use your Pi with ${repairer.model.provider}/${repairer.model.id}.`,
+  );
+  console.log("It keeps running in the background. Stop it with `node bin/merge-ready.mjs ui stop`.");
+  await openPage(running, env);
+}
+
+async function main(args: string[]): Promise<void> {
+  const unknown = args.find((arg) => arg !== "--demo");
+  if (unknown) throw new Error(`Unknown argument "${unknown}". Run \`npm start\` or \`npm run demo\`.`);
+  if ((await run("git", ["--version"])).missing)
+    throw new Error("git is not installed. Get it from https://git-scm.com.");
+  if (!args.includes("--demo")) {
+    const cause = await missingLogin();
+    if (!cause) return watchRealPrs();
+    console.log(`${cause}\nAfter that, \`npm start\` works on your own PRs. Until then, here is the demo.\n`);
+  }
+  const { runDemo } = await import("../test/demo/index.ts");
+  await runDemo();
+}
+
+await main(process.argv.slice(2)).catch((error) => {
+  console.error(messageOf(error));
+  process.exitCode = 1;
+});
