@@ -7,6 +7,7 @@ import { Bar } from "./bar.ts";
 import { registerChild } from "./child.ts";
 import { registerFold } from "./fold.ts";
 import { registerFooter } from "./footer.ts";
+import { registerGate } from "./gate.ts";
 import { say } from "./say.ts";
 import { registerTools, registerWatchTool } from "./tools.ts";
 import { complete, help, STATUS, SUBCOMMANDS } from "./usage.ts";
@@ -22,6 +23,7 @@ export default function mergeReady(pi: ExtensionAPI): void {
   };
 
   registerTools(pi, app);
+  registerGate(pi, app);
   if (process.env.MERGE_READY_CHILD) {
     registerChild(pi);
     return;

@@ -5,8 +5,8 @@ import * as z from "zod";
 import { parseJson, readText } from "../core/files.ts";
 import { agentDirOf, type Env, shimsDir } from "../core/paths.ts";
 import { COMPACT_MS, NeverStarted, TURN_START_MS } from "../core/repair/child-turn.ts";
-import { shellWord } from "../core/repair/prompt.ts";
 import type { Ending, Tally } from "../core/repair/tally.ts";
+import { shellWord } from "../core/text.ts";
 import { REPAIR_MESSAGE } from "./fold.ts";
 import { hidesRetries, onSettled } from "./lines.ts";
 

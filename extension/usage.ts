@@ -30,8 +30,16 @@ export const WATCH_UI: Subcommand = {
   load: () => import("./commands/watch-ui.ts"),
 };
 
+export const MERGE: Subcommand = {
+  usage: "/merge-ready merge [--url URL] [--squash | --merge | --rebase] [--admin]",
+  about: "Merge the PR, if every review thread is resolved",
+  words: ["--url", "--squash", "--merge", "--rebase", "--admin"],
+  load: () => import("./commands/merge.ts"),
+};
+
 export const SUBCOMMANDS: Map<string, Subcommand> = new Map([
   ["watch", WATCH],
+  ["merge", MERGE],
   ["watch-ui", WATCH_UI],
 ]);
 

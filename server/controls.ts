@@ -1,9 +1,8 @@
 // What a person can do to one watch. Each runs in that watch's turn.
 import { ensureWorktree, releaseWorktree } from "../core/git/worktree.ts";
 import { readStatus } from "../core/github/read.ts";
-import { shellWord } from "../core/repair/prompt.ts";
 import { ensureSession } from "../core/repair/session.ts";
-import { shortOid } from "../core/text.ts";
+import { shellWord, shortOid } from "../core/text.ts";
 import type { Options } from "../core/watch/record.ts";
 import type { Fleet, Supervised } from "./supervised.ts";
 

@@ -21,7 +21,7 @@ const LABELS: [Severity, RegExp][] = [
 const QUALIFIERS = /^(severity|priority|security)[ =-]+|[ -](severity|priority|badge|issue|comment|suggestion)$/g;
 // What sets a tag off from the text. In `low.value`, `minor_version` and `low[0]` nothing does.
 const BREAK = /[|:\]—–]|(?<!\w)\[|\*+(?! )|(?<! )\*+|(?<![a-z\d])_+|_+(?![a-z\d])|(?:[.!]|\s-+)(?=\s|$)/;
-const EMOJI = /[\p{Extended_Pictographic}\ufe0f\u200d]+|(?<!\w):[a-z_]+:/gu;
+const EMOJI = /\p{Extended_Pictographic}|\ufe0f|\u200d|(?<!\w):[a-z_]+:/gu;
 
 function piecesOf(line: string): string[] {
   return line

@@ -122,6 +122,13 @@ export class GitHub {
     return route.startsWith("GET ") ? withRetries(attempt, options.signal) : attempt();
   }
 
+  /** Whose token it is. Only classic and OAuth tokens have scopes. */
+  async identity(host: string): Promise<{ login: string; scopes?: string[] }> {
+    const { data, headers } = await this.#send(host, "GET /user", {}, {});
+    const scopes = headers["x-oauth-scopes"]?.toString().split(/,\s*/);
+    return { ...checked(z.object({ login: z.string() }), data), scopes };
+  }
+
   /** The body of a REST GET, as it arrives. fetch drops the token when a redirect leaves the host. */
   async download(host: string, route: string, params: Params, options: CallOptions = {}): Promise<ReadableStream> {
     const attempt = () => this.#send(host, route, params, { ...options, stream: true });

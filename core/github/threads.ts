@@ -41,6 +41,8 @@ export interface Threads {
   /** As GitHub spells it now. */
   ref: PrRef;
   head: string;
+  /** The base merges through a queue. */
+  hasQueue: boolean;
   /** Set in a native stack: the open PRs that would land with this one. */
   below?: PrRef[];
   threads: ReviewThread[];
@@ -75,6 +77,7 @@ const Entry = z.object({ position: z.number(), pullRequest: z.object({ number: z
 const Pull = z.object({
   url: z.string(),
   headRefOid: z.string(),
+  isMergeQueueEnabled: z.boolean(),
   stack: z.object({ entries: z.object({ nodes: z.array(Entry) }) }).nullish(),
   reviewThreads: z.object({
     pageInfo: z.object({ hasNextPage: z.boolean(), endCursor: z.string().nullable() }),
@@ -115,7 +118,7 @@ function openBelow(ref: PrRef, entries: z.infer<typeof Entry>[]): PrRef[] {
 export async function readThreads(github: GitHub, asked: PrRef, options: CallOptions = {}): Promise<Threads> {
   const readPage = async (after: string | null, more = "") => {
     const query = new Query();
-    const fields = `pullRequest(number:${query.bind("Int!", asked.number)}){url headRefOid ${more}
+    const fields = `pullRequest(number:${query.bind("Int!", asked.number)}){url headRefOid isMergeQueueEnabled ${more}
       reviewThreads(first:100,after:${query.bind("String", after)}){pageInfo{hasNextPage endCursor} nodes{${THREAD}}}}`;
     const text = query.text(query.repository(asked, fields));
     return (await github.graphql(asked.host, text, query.variables, Page, options)).repository.pullRequest;
@@ -136,6 +139,7 @@ export async function readThreads(github: GitHub, asked: PrRef, options: CallOpt
   return {
     ref,
     head: first.headRefOid,
+    hasQueue: first.isMergeQueueEnabled,
     below: first.stack ? openBelow(ref, first.stack.entries.nodes) : undefined,
     threads: pages.flatMap((page) => page.nodes).map((node) => toThread(node, first.url)),
   };
@@ -160,4 +164,16 @@ export async function resolveThread(github: GitHub, host: string, id: string, op
   const mutation = "mutation($id:ID!){resolved:resolveReviewThread(input:{threadId:$id}){thread{isResolved}}}";
   const schema = z.object({ resolved: z.object({ thread: z.object({ isResolved: z.literal(true) }) }) });
   await github.graphql(host, mutation, { id }, schema, options);
+}
+
+const Commits = z.object({ nodes: z.array(z.object({ commit: z.object({ oid: z.string() }) })) });
+
+/** The PR's latest 100 commits. */
+export async function readCommits(github: GitHub, ref: PrRef, options: CallOptions): Promise<string[]> {
+  const query = new Query();
+  const fields = `pullRequest(number:${query.bind("Int!", ref.number)}){commits(last:100){nodes{commit{oid}}}}`;
+  const text = query.text(query.repository(ref, fields));
+  const schema = z.object({ repository: z.object({ pullRequest: z.object({ commits: Commits }) }) });
+  const { repository } = await github.graphql(ref.host, text, query.variables, schema, options);
+  return repository.pullRequest.commits.nodes.map(({ commit }) => commit.oid);
 }

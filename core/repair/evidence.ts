@@ -28,7 +28,7 @@ export function clip(text: string, bytes: number): string {
   return `${text.slice(0, read)}…`;
 }
 
-function plain(text: string): string {
+export function plain(text: string): string {
   return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]/gu, "");
 }
 

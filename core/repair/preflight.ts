@@ -4,9 +4,8 @@ import { headRepoOf, type Workspace } from "../git/worktree.ts";
 import type { GitHub } from "../github/client.ts";
 import { GitHubFault } from "../github/fault.ts";
 import { type Facts, isPassing } from "../readiness/facts.ts";
-import { messageOf, oneLine } from "../text.ts";
+import { messageOf, oneLine, shellWord } from "../text.ts";
 import { checkEvidence, conflictEvidence, threadEvidence } from "./evidence.ts";
-import { shellWord } from "./prompt.ts";
 import type { Refusal, RepairJob } from "./repairer.ts";
 import { squashedParent } from "./stack.ts";
 

@@ -1,0 +1,14 @@
+#!/usr/bin/env node
+import module from "node:module";
+
+module.enableCompileCache?.();
+try {
+  // Node 20 cannot strip types, and later versions refuse to under node_modules.
+  const { createJiti } = await import("jiti");
+  const { main } = await createJiti(import.meta.url, { interopDefault: false }).import("../cli/main.ts");
+  process.exitCode = await main(process.argv.slice(2));
+} catch (error) {
+  console.error(`merge-ready cannot load: ${error.message}\nRun \`npm install\` in its folder, or install it again.`);
+  // Claude Code lets a command run after any exit code but 2.
+  process.exitCode = { hook: 2, gate: 1, shim: 1 }[process.argv[2]] ?? 4;
+}

@@ -1,0 +1,30 @@
+# Shared by the gate's shims, which set $program first.
+
+# Finds the real program, and PATH without this shim: a wrapper that looks for "the next one" must not come back here.
+real= rest=
+set -f
+saved_ifs=$IFS
+IFS=:
+for folder in $PATH; do
+  [ "$folder/$program" -ef "$0" ] && continue
+  rest=${rest:+$rest:}$folder
+  case $folder in */bin/shims/*) continue ;; esac
+  if [ -z "$real" ] && [ -f "$folder/$program" ] && [ -x "$folder/$program" ]; then real=$folder/$program; fi
+done
+IFS=$saved_ifs
+if [ -z "$real" ]; then
+  echo "$program: command not found" >&2
+  exit 127
+fi
+
+pass() {
+  PATH=$rest
+  exec "$real" "$@"
+}
+
+# The CLI runs the real program only if the gate lets it, so any failure on the way stops the merge.
+check() {
+  # Makes a Pi that is a Bun binary run a script. Node ignores it.
+  export BUN_BE_BUN=1
+  exec "${MERGE_READY_NODE:-node}" "${0%/*}/../../merge-ready.mjs" shim "$program" "$real" "$@"
+}

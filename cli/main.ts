@@ -1,0 +1,37 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { packageRoot } from "../core/paths.ts";
+import { messageOf, oneLine } from "../core/text.ts";
+import { COMMANDS, EXIT, help, SHIM } from "./usage.ts";
+
+const MORE =
+  "merge-ready --help | --version\n\nWithout a URL, the PR is the current branch's. A mistake in the command exits 4.";
+
+const asksForHelp = (word: string) => word === "--help" || word === "-h";
+
+/** Gives the exit code. Each command is loaded only when it is run. */
+export async function main([name = "help", ...args]: string[]): Promise<number> {
+  if (name === "--version" || name === "-v") {
+    console.log(JSON.parse(readFileSync(join(packageRoot, "package.json"), "utf8")).version);
+    return 0;
+  }
+  if (name === "help" || asksForHelp(name)) {
+    console.log(`${help()}\n${MORE}`);
+    return 0;
+  }
+  const command = name === "shim" ? SHIM : Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
+  if (!command) {
+    console.error(`Unknown command "${oneLine(name, 60)}".\n${help()}`);
+    return EXIT.error;
+  }
+  if (command !== SHIM && args.some(asksForHelp)) {
+    console.log(help([command]));
+    return 0;
+  }
+  try {
+    return await (await command.load()).run(args, `Usage: ${command.usage}`);
+  } catch (error) {
+    console.error(messageOf(error));
+    return command.onError ?? EXIT.error;
+  }
+}

@@ -1,0 +1,52 @@
+export interface Command {
+  usage: string;
+  about: string;
+  /** The exit code when it throws, if not EXIT.error. */
+  onError?: number;
+  /** `run` gives the exit code. */
+  load(): Promise<{ run(args: string[], usage: string): Promise<number> }>;
+}
+
+export const EXIT = { ready: 0, blocked: 1, pending: 2, unknown: 3, error: 4 } as const;
+
+export const COMMANDS: Record<string, Command> = {
+  status: {
+    usage: "merge-ready status [URL] [--json]",
+    about: "Say whether the PR can merge. Exits 0 if ready, 1 if blocked, 2 if pending, 3 if unknown.",
+    load: () => import("./commands/status.ts"),
+  },
+  wait: {
+    usage: "merge-ready wait [URL] [--timeout 30m] [--json]",
+    about: "Wait while the PR is pending, then report and exit as status does.",
+    load: () => import("./commands/wait.ts"),
+  },
+  gate: {
+    usage: "merge-ready gate [URL]",
+    about: "Exit 0 if every review thread is resolved, and 1 otherwise.",
+    onError: 1,
+    load: () => import("./commands/gate.ts"),
+  },
+  hook: {
+    usage: "merge-ready hook",
+    about: "The merge gate as a Claude Code PreToolUse hook. Reads JSON on stdin, and exits 2 to block.",
+    onError: 2,
+    load: () => import("./commands/hook.ts"),
+  },
+  ui: {
+    usage: "merge-ready ui [add [URL...] | stop]",
+    about: "Open, add PRs to, or stop a watch UI that is running.",
+    load: () => import("./commands/ui.ts"),
+  },
+  doctor: {
+    usage: "merge-ready doctor",
+    about: "Check git, gh, the login, Pi and its model, and say how to fix each.",
+    load: () => import("./commands/doctor.ts"),
+  },
+};
+
+/** What the sh shims call. It is not for people, and not in the help. */
+export const SHIM: Command = { usage: "", about: "", onError: 1, load: () => import("./commands/shim.ts") };
+
+export function help(commands: Command[] = Object.values(COMMANDS)): string {
+  return commands.map(({ usage, about }) => `${usage}\n    ${about}`).join("\n");
+}

@@ -1,0 +1,72 @@
+import { readStatus } from "../github/read.ts";
+import type { Threads } from "../github/threads.ts";
+import { prName } from "../github/url.ts";
+import { canMerge } from "../readiness/facts.ts";
+import { loadSettings } from "../settings.ts";
+import { allow, Blocked, block, type Gate, requireResolved } from "./check.ts";
+import type { Placed } from "./find/attempt.ts";
+import { IN_REPAIR, unchecked } from "./messages.ts";
+import { targetsOf } from "./targets.ts";
+
+const USE_TOOL =
+  "Blocked: resolve review threads with the merge_ready_threads tool, one at a time, with a reply that names the fixing commit or the reason.";
+
+function respell(reason: string, outside?: boolean): string {
+  const stack = outside ? "" : " A person merges a native stack with /merge-ready merge.";
+  const how = "To merge, run `gh pr merge NUMBER` as a command of its own, with the number or URL written out.";
+  return `Merge blocked: its review threads cannot be checked, because ${reason}. ${how}${/stack/.test(reason) ? stack : ""}`;
+}
+
+/** Auto-merge waits only for GitHub's own rules, and would pass a thread that is opened later. */
+async function requireSafeToArm(gate: Gate, { ref, head }: Threads): Promise<void> {
+  const { facts, gaps } = await readStatus(gate.github, ref, { signal: gate.signal });
+  if (!facts) throw block(gate, unchecked(gaps[0]?.message ?? "GitHub did not answer."), { ref, head });
+  if (canMerge(facts) || facts.rules.conversations) return;
+  const refusal = `Merge blocked: ${prName(ref)} cannot merge yet, and auto-merge would later merge it over any review thread opened meanwhile.
+Next: wait for its checks and reviews (\`gh pr checks --watch\`), then merge it.`;
+  throw block(gate, refusal, { ref, head });
+}
+
+async function enforceOne(gate: Gate, attempt: Placed): Promise<Threads[]> {
+  const inRepair = Boolean(attempt.place.env.MERGE_READY_REPAIR);
+  if (attempt.kind === "resolve") throw new Blocked(USE_TOOL);
+  // A push or a branch update is a merge only if it carries a PR.
+  if (inRepair && attempt.kind !== "push" && attempt.kind !== "branch") throw block(gate, IN_REPAIR);
+  if (attempt.kind === "unseen") throw block(gate, respell(attempt.reason, gate.outside));
+  const refs = await targetsOf(gate, attempt).catch((error) => {
+    throw error instanceof Blocked ? error : block(gate, unchecked(error));
+  });
+  const passed: Threads[] = [];
+  for (const ref of refs) {
+    if (inRepair) throw block(gate, IN_REPAIR, { ref });
+    const read = await requireResolved(gate, ref);
+    const arms = ("auto" in attempt && attempt.auto) || (attempt.kind === "pr" && attempt.queues && read.hasQueue);
+    if (arms) await requireSafeToArm(gate, read);
+    passed.push(read);
+  }
+  return passed;
+}
+
+/**
+ * The deliberate gate on all that one call attempts: a refusal, or the PRs that passed.
+ * `byAgent` is false for a person, and for an agent that lacks the threads tool: both may resolve threads directly.
+ */
+export async function enforce(
+  gate: Gate,
+  attempts: Placed[],
+  byAgent: boolean,
+): Promise<{ refusal?: string; passed: Threads[] }> {
+  const isOn = loadSettings(gate.agentDir).settings.mergeGate;
+  const passed: Threads[] = [];
+  try {
+    for (const attempt of attempts) {
+      const applies = attempt.place.env.MERGE_READY_REPAIR || (isOn && (byAgent || attempt.kind !== "resolve"));
+      if (applies) passed.push(...(await enforceOne(gate, attempt)));
+    }
+  } catch (error) {
+    if (error instanceof Blocked) return { refusal: error.message, passed: [] };
+    throw error;
+  }
+  for (const read of passed) allow(gate, read);
+  return { passed };
+}

@@ -1,0 +1,73 @@
+import * as z from "zod";
+import type { CallOptions, GitHub } from "./client.ts";
+import { GitHubFault } from "./fault.ts";
+import { Query } from "./query.ts";
+import type { RepoRef } from "./url.ts";
+
+const MAX_PAGES = 30;
+
+const Pull = z.object({
+  number: z.number(),
+  headRefName: z.string(),
+  headRefOid: z.string(),
+  baseRefName: z.string(),
+  isCrossRepository: z.boolean(),
+});
+export type OpenPull = z.infer<typeof Pull>;
+
+const Page = z.object({
+  repository: z.object({
+    defaultBranchRef: z.object({ name: z.string() }).nullable(),
+    pullRequests: z.object({
+      pageInfo: z.object({ hasNextPage: z.boolean(), endCursor: z.string().nullable() }),
+      nodes: z.array(Pull),
+    }),
+  }),
+});
+
+const Commits = z.object({ commits: z.array(z.object({ sha: z.string() })).default([]) });
+
+/** The open PRs that would count as merged if their head reached `branch`: on the default branch, any of them. */
+export async function pullsLandingOn(
+  github: GitHub,
+  repo: RepoRef,
+  branch: string,
+  options: CallOptions,
+): Promise<OpenPull[]> {
+  const pulls: OpenPull[] = [];
+  let after: string | null = null;
+  for (let pages = 0; pages < MAX_PAGES; pages++) {
+    const query = new Query();
+    const fields: string = `defaultBranchRef{name} pullRequests(states:OPEN,first:100,after:${query.bind("String", after)}){
+      pageInfo{hasNextPage endCursor} nodes{${Object.keys(Pull.shape).join(" ")}}}`;
+    const text = query.text(query.repository(repo, fields));
+    const { defaultBranchRef, pullRequests } = (await github.graphql(repo.host, text, query.variables, Page, options))
+      .repository;
+    const lands = (pull: OpenPull) => pull.baseRefName === branch || defaultBranchRef?.name === branch;
+    // A PR from the branch itself is updated by the change, and not merged.
+    pulls.push(
+      ...pullRequests.nodes.filter((pull) => lands(pull) && (pull.isCrossRepository || pull.headRefName !== branch)),
+    );
+    if (!pullRequests.pageInfo.hasNextPage) return pulls;
+    after = pullRequests.pageInfo.endCursor;
+  }
+  throw new Error(
+    `${repo.owner}/${repo.repo} has more than the ${MAX_PAGES * 100} open pull requests that can be read.`,
+  );
+}
+
+/** The commits in `head` that `base` lacks, up to GitHub's limit of 250. None if either does not exist. */
+export async function commitsAhead(
+  github: GitHub,
+  { host, owner, repo }: RepoRef,
+  range: { base: string; head: string },
+  options: CallOptions,
+): Promise<string[]> {
+  try {
+    const route = "GET /repos/{owner}/{repo}/compare/{base}...{head}";
+    return (await github.rest(host, route, { owner, repo, ...range }, Commits, options)).commits.map(({ sha }) => sha);
+  } catch (error) {
+    if (error instanceof GitHubFault && error.kind === "not_found") return [];
+    throw error;
+  }
+}
