@@ -9,6 +9,7 @@ const POLICY = [
   // Radix adds a style element while a dialog is open.
   "style-src 'self' 'unsafe-inline'",
   "img-src 'self'",
+  "font-src 'self'",
   "connect-src 'self'",
   "base-uri 'none'",
   "form-action 'none'",
@@ -26,7 +27,12 @@ const config: NextConfig = {
   agentRules: false,
   // `tsc` checks the types. Next leaves alone a tsconfig that extends another.
   typescript: { ignoreBuildErrors: true, tsconfigPath: "app/tsconfig.json" },
-  experimental: { agentUpgrade: false, preloadEntriesOnStart: false, turbopackSourceMaps: false },
+  experimental: {
+    agentUpgrade: false,
+    isrFlushToDisk: false,
+    preloadEntriesOnStart: false,
+    turbopackSourceMaps: false,
+  },
   headers: async () => [
     {
       source: "/:path*",

@@ -42,8 +42,10 @@ function replaceIn(file: string, from: string, to: string): void {
 
 function scriptHashes(): string {
   const pages = filesIn(join(staged, ".next/server")).filter((file) => file.endsWith(".html"));
-  const scripts = pages.flatMap((page) => [...readFileSync(page, "utf8").matchAll(/<script>(.*?)<\/script>/gs)]);
-  const hashes = scripts.map(([, code = ""]) => `'sha256-${createHash("sha256").update(code).digest("base64")}'`);
+  const scripts = pages.flatMap((page) => [...readFileSync(page, "utf8").matchAll(/<script[^>]*>(.*?)<\/script>/gs)]);
+  const hashes = scripts
+    .filter(([, code]) => code)
+    .map(([, code = ""]) => `'sha256-${createHash("sha256").update(code).digest("base64")}'`);
   return [...new Set(hashes)].join(" ");
 }
 
