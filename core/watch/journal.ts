@@ -3,7 +3,8 @@ import type { Reading } from "../readiness/status.ts";
 import { shortOid } from "../text.ts";
 import { BLOCKER_WORDS } from "./policy/bounds.ts";
 import { see, verdictOn } from "./policy/observe.ts";
-import { isAllowed } from "./policy/step.ts";
+import { isAllowed, type Phase } from "./policy/step.ts";
+import type { Shared } from "./shared.ts";
 import type { Store } from "./store.ts";
 
 /** Stores what a reading shows that must outlast this process. Writes only where something changed. */
@@ -37,4 +38,22 @@ export function journal(store: Store, reading: Reading): void {
     const text = cleared ? `GitHub confirmed the fix of ${words}` : `GitHub still reports ${words} after the repair`;
     store.log({ kind: "verdict", text, verdict: { repairId: attempt.id, cleared } });
   }
+}
+
+/** Whether the user has yet to be told of `phase`. If so, it is noted as told. */
+export function isNews(
+  store: Store,
+  shared: Shared,
+  { turn, reason = "", text, paused }: Phase,
+  reading?: Reading,
+): boolean {
+  const [gap] = reading?.gaps ?? [];
+  if (paused) return shared.isNews(reason);
+  // These pass, and touch every watch alike. What was told before them still holds afterwards.
+  if (gap?.kind === "login" || gap?.kind === "outage") return turn === "needs_you" && shared.isNews(gap.kind);
+  const told = turn === "waiting" || turn === "working" ? undefined : `${turn} ${reason}`;
+  if (told === store.record.told || (!told && (gap || reason === "fault"))) return false;
+  store.save({ told });
+  if (turn === "needs_you") store.log({ kind: "needs_you", text });
+  return told !== undefined;
 }

@@ -3,7 +3,8 @@ import { repoKey } from "../github/url.ts";
 import type { Facts } from "../readiness/facts.ts";
 import type { Reading } from "../readiness/status.ts";
 import { BaseCache } from "../repair/base.ts";
-import { loadSettings } from "../settings.ts";
+import { loadSettings, type Settings } from "../settings.ts";
+import { repairsToday } from "./ledger.ts";
 import { ACCEPTED_MS } from "./policy/bounds.ts";
 import { has, isBroken, MINUTE, type Phase } from "./policy/step.ts";
 import type { WatchRecord } from "./record.ts";
@@ -56,6 +57,23 @@ export class Shared {
   /** Set while the model's provider is refusing, for a rate limit or a login. */
   get pause(): { reason: string; until: number } | undefined {
     return this.#pause && this.#pause.until > Date.now() ? this.#pause : undefined;
+  }
+
+  /** Why no repair may start now, if so. */
+  paused({ maxDailyRepairs }: Settings): Phase | undefined {
+    const paused = (reason: string, text: string): Phase => ({
+      turn: "waiting",
+      paused: true,
+      timed: true,
+      reason,
+      text,
+    });
+    if (this.pause) return paused("provider", `Repairs are paused, and will be tried again: ${this.pause.reason}`);
+    if (repairsToday(this.#agentDir).count < maxDailyRepairs) return;
+    return paused(
+      "daily",
+      `Repairs are paused: ${maxDailyRepairs} have run in the last 24 hours. Wait, or raise maxDailyRepairs.`,
+    );
   }
 
   /** Each pause that follows another is twice as long. */

@@ -7,8 +7,8 @@ import { messageOf } from "../text.ts";
 import { merge, rerunJobs, type Scene, updateBranch } from "./actions.ts";
 import { attempt } from "./attempt.ts";
 import { Decider, type Decision, type Sources } from "./decide.ts";
-import { journal } from "./journal.ts";
-import { repairsToday } from "./ledger.ts";
+import { Holds } from "./holds.ts";
+import { isNews, journal } from "./journal.ts";
 import { BLOCKER_WORDS } from "./policy/bounds.ts";
 import { tick } from "./policy/observe.ts";
 import { type Clocks, has, MINUTE, type Phase } from "./policy/step.ts";
@@ -18,7 +18,6 @@ import type { Peer } from "./shared.ts";
 export type { Phase };
 
 const FRESH_MS = 10_000;
-const PASSING_REFUSALS = 5;
 
 export interface WatchOptions extends Sources {
   repairer: Repairer;
@@ -36,6 +35,7 @@ export class Watch implements Peer {
   wantsUpdate = false;
   readonly #options: WatchOptions;
   readonly #decider: Decider;
+  readonly #holds = new Holds();
   readonly #stopper = new AbortController();
   #clocks: Clocks = { unclearMs: 0 };
   #running?: Promise<void>;
@@ -44,8 +44,6 @@ export class Watch implements Peer {
   #actedAt = 0;
   #followFrom?: string;
   #recheckedBlock = false;
-  /** A step that was turned down before it was counted. It stands while `key` does, until `until`. */
-  #held?: { key: string; phase: Phase; until: number; times: number };
   #mergeReport?: string;
 
   constructor(options: WatchOptions) {
@@ -62,16 +60,18 @@ export class Watch implements Peer {
     this.#options.refresh();
   }
 
-  feed(reading: Reading): void {
-    if (this.#stopper.signal.aborted || reading.at < (this.reading?.at ?? 0)) return;
+  /** Resolves when all that follows from the reading is done, which may be a whole repair. Never rejects. */
+  async feed(reading: Reading): Promise<void> {
+    if (this.#stopper.signal.aborted || predates(reading, this.reading?.at ?? 0)) return;
     this.#take(reading);
     this.#isDue = true;
     this.#running ??= this.#run();
+    await this.#running;
   }
 
   /** Forgets what was refused, and decides again on a new reading. */
   retry(): void {
-    this.#held = undefined;
+    this.#holds.clear();
     this.#decider.forget();
     this.refresh();
   }
@@ -94,7 +94,7 @@ export class Watch implements Peer {
     await Promise.resolve();
     while (this.#isDue && this.reading && !this.#stopper.signal.aborted) {
       this.#isDue = false;
-      if (this.reading.at < this.#actedAt) continue;
+      if (predates(this.reading, this.#actedAt)) continue;
       this.#show(await this.#step(this.reading).catch(phaseOfError));
     }
     this.#running = undefined;
@@ -128,13 +128,14 @@ export class Watch implements Peer {
       scene.facts.head.oid,
       ...(step.kind === "merge" ? openThreads(scene.facts).map(({ id }) => id) : []),
     ].join(" ");
-    if (this.#held?.key === key && this.#held.until > Date.now()) return this.#held.phase;
+    const held = this.#holds.on(key);
+    if (held) return held;
     if (step.kind === "repair")
-      return this.#pauseOf(settings.maxDailyRepairs) ?? this.#inSlot(reading, step.blocker, key);
+      return this.#options.shared.paused(settings) ?? this.#inSlot(reading, step.blocker, key);
     if (step.kind === "update") return this.#update(scene);
     if (step.kind === "rerun") return rerunJobs(scene).then(() => this.#acted("Re-run requested, awaiting GitHub"));
     const { text, blocked } = await merge(scene);
-    if (blocked) return this.#hold(key, { turn: "needs_you", text, reason: key, timed: true }, 10 * MINUTE);
+    if (blocked) return this.#holds.put(key, { turn: "needs_you", text, reason: key, timed: true }, 10 * MINUTE);
     this.#mergeReport = text;
     return this.#acted(text);
   }
@@ -148,11 +149,6 @@ export class Watch implements Peer {
     this.#actedAt = Date.now();
     this.refresh();
     return { turn: "waiting", text, timed: true, eager: true };
-  }
-
-  #hold(key: string, phase: Phase, ms: number): Phase {
-    this.#held = { key, phase, until: Date.now() + ms, times: this.#held?.key === key ? this.#held.times + 1 : 1 };
-    return phase;
   }
 
   async #finish(phase: Phase): Promise<Phase> {
@@ -170,16 +166,6 @@ export class Watch implements Peer {
     await updateBranch(scene);
     this.#followFrom = scene.facts.head.oid;
     return this.#acted("Branch update requested, awaiting GitHub");
-  }
-
-  #pauseOf(dailyLimit: number): Phase | undefined {
-    const { pause } = this.#options.shared;
-    const paused = { turn: "waiting", paused: true, timed: true } as const;
-    if (pause)
-      return { ...paused, reason: "provider", text: `Repairs are paused, and will be tried again: ${pause.reason}` };
-    if (repairsToday(this.#options.agentDir).count < dailyLimit) return;
-    const text = `Repairs are paused: ${dailyLimit} have run in the last 24 hours. Wait, or raise maxDailyRepairs.`;
-    return { ...paused, reason: "daily", text };
   }
 
   async #inSlot(given: Reading, blocker: Blocker, key: string): Promise<Phase> {
@@ -206,7 +192,7 @@ export class Watch implements Peer {
         progress: (text) => this.#show({ turn: "working", text }),
         report: (text) => scene.store.log({ kind: "action", text }),
       };
-      return this.#pauseOf(settings.maxDailyRepairs) ?? (await this.#repair(scene, job, key));
+      return this.#options.shared.paused(settings) ?? (await this.#repair(scene, job, key));
     } finally {
       release();
     }
@@ -219,54 +205,38 @@ export class Watch implements Peer {
       .prepare(job, scene.signal)
       .catch((error): Refusal => ({ refused: messageOf(error), passing: true }));
     scene.signal.throwIfAborted();
-    if ("refused" in turn) return this.#refused(key, turn);
+    if ("refused" in turn) return this.#holds.refuse(key, turn);
     job.progress(
       `Repairing ${BLOCKER_WORDS[job.blocker]} (${this.record.counts.attempts.length + 1} of ${job.settings.maxRepairs})`,
     );
     const outcome = await attempt(scene, job, turn);
-    if (outcome && "refused" in outcome) return this.#refused(key, outcome);
+    if (outcome && "refused" in outcome) return this.#holds.refuse(key, outcome);
     if (outcome?.end === "provider_limit") shared.pauseFor(outcome.error ?? "the provider turned the request away");
     else if (outcome?.tokens) shared.resume();
     if (outcome?.end !== "aborted") return this.#acted("Repair ended, reading GitHub");
     return { turn: "needs_you", text: "The repair was aborted.", reason: "aborted", aborted: true, usedUp: true };
   }
 
-  #refused(key: string, { refused: text, passing }: Refusal): Phase {
-    const times = this.#held?.key === key ? this.#held.times : 0;
-    if (passing && times < PASSING_REFUSALS)
-      return this.#hold(key, { turn: "waiting", text, timed: true }, times * MINUTE);
-    const phase: Phase = { turn: "needs_you", text, reason: `refused ${key}`, timed: passing };
-    return this.#hold(key, phase, passing ? 30 * MINUTE : Number.POSITIVE_INFINITY);
-  }
-
   #show(phase: Phase): void {
     if (this.#stopper.signal.aborted) return;
-    const { shared, onPhase, onTell } = this.#options;
+    const { store, shared, onPhase, onTell } = this.#options;
     this.phase = phase;
     try {
-      if (this.#isNews(phase)) onTell(phase);
+      if (isNews(store, shared, phase, this.reading)) onTell(phase);
     } catch (error) {
       this.phase = phaseOfError(error);
     }
     onPhase(this.phase);
     shared.wakeLane(this);
   }
-
-  #isNews({ turn, reason = "", text, paused }: Phase): boolean {
-    const { store, shared } = this.#options;
-    const [gap] = this.reading?.gaps ?? [];
-    if (paused) return shared.isNews(reason);
-    // These pass, and touch every watch alike. What was told before them still holds afterwards.
-    if (gap?.kind === "login" || gap?.kind === "outage") return turn === "needs_you" && shared.isNews(gap.kind);
-    const told = turn === "waiting" || turn === "working" ? undefined : `${turn} ${reason}`;
-    if (told === this.record.told || (!told && (gap || reason === "fault"))) return false;
-    store.save({ told });
-    if (turn === "needs_you") store.log({ kind: "needs_you", text });
-    return told !== undefined;
-  }
 }
 
 function phaseOfError(error: unknown): Phase {
   const turn = error instanceof GitHubFault && isPassing(error) ? "waiting" : "needs_you";
   return { turn, text: messageOf(error), reason: "fault", timed: true };
+}
+
+// A time in the future means that the clock was set back, and would otherwise shut out every reading.
+function predates(reading: Reading, time: number): boolean {
+  return reading.at < time && time <= Date.now();
 }

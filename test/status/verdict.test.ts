@@ -72,7 +72,7 @@ const CHECKS: Record<string, Case> = {
     omits: "cancelled",
   },
   "a cancelled matrix job with an unexpanded name": {
-    given: (p) => [p.check("test (${{ matrix.os }})", "CANCELLED"), p.head.suite(), p.check("test (linux)")],
+    given: (p) => [p.check(`test (\${{ matrix.os }})`, "CANCELLED"), p.head.suite(), p.check("test (linux)")],
     is: "ready",
   },
   "the newest run was cancelled": {

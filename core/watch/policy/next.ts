@@ -1,6 +1,6 @@
 import { isPassing, openThreads } from "../../readiness/facts.ts";
 import { headline } from "../../readiness/render.ts";
-import type { ItemId } from "../../readiness/status.ts";
+import type { ItemId, OpenItem } from "../../readiness/status.ts";
 import { awaitPush, repair, repairBound, update } from "./bounds.ts";
 import { onFailing, onRunning } from "./checks.ts";
 import { onMerge } from "./merge.ts";
@@ -44,7 +44,10 @@ function onOpenItems(known: Known): Step {
   const forPerson = status.openItems.filter(
     ({ id }) => FOR_A_PERSON.includes(id) && !(hasThreads && REVIEW_ITEMS.includes(id)),
   );
-  const report = (items: typeof forPerson) => person(items[0]?.id ?? "", headline({ ...status, openItems: items }));
+  // Resolving a thread changes nothing that a probe can see.
+  const timed = has(reading, "unresolved_conversations");
+  const report = (openItems: OpenItem[]) =>
+    person(openItems[0]?.id ?? "", headline({ ...status, openItems }), { timed });
   const holding = forPerson.filter(({ id }) => !settings.repairDespite.some((despite) => despite === id));
   if (holding.length) return report(holding);
 

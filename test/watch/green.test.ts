@@ -1,0 +1,153 @@
+import { afterAll, afterEach, beforeEach, describe, expect, it } from "vitest";
+import {
+  bash,
+  FIX,
+  mergeStateStatus,
+  type Pi,
+  type Pull,
+  piCommand,
+  RESOLVE,
+  say,
+  startWorld,
+  turn,
+  until,
+} from "../support/index.ts";
+
+const world = await startWorld();
+const { github, model, machine } = world;
+let pi: Pi;
+beforeEach(() => {
+  world.reset();
+  machine.configure({});
+  model.script = turn(
+    ({ prompt }) => bash(prompt.includes("resolve the merge conflicts") ? RESOLVE : FIX),
+    say("Done."),
+  );
+});
+afterEach(() => pi?.stop());
+afterAll(() => world.stop());
+
+async function watch(pull: Pull, byUrl = false) {
+  const cwd = byUrl ? machine.home : await world.clone(pull);
+  pi = await machine.pi({ cwd });
+  await pi.type(`/merge-ready watch --interval 5${byUrl ? ` --url ${pull.url}` : ""}`);
+  return cwd;
+}
+
+async function turnsGreen(pull: Pull) {
+  await pi.shown("✅ Ready to merge", "notify");
+  expect(mergeStateStatus(pull)).toBe("CLEAN");
+}
+
+describe("to green, in real Pi", () => {
+  it("a failing test", async () => {
+    const pull = await world.project();
+    await watch(pull);
+    await turnsGreen(pull);
+    expect(model.turns.map(({ prompt }) => prompt)).toEqual([expect.stringContaining("expected ok, got broken")]);
+    expect(pi.notices.join("\n")).toMatch(/pushed 1 commit.*GitHub confirmed/s);
+    await until(() => pi.status.includes("✅ Ready"), "the status bar");
+  });
+
+  it("a real conflict", async () => {
+    const pull = await world.project({ conflict: true });
+    await watch(pull, true);
+    await turnsGreen(pull);
+    expect([pull.read("notes.txt"), model.turns.length]).toEqual(["both\n", 1]);
+  });
+
+  it("a branch behind, with no model call, and the checkout follows", async () => {
+    const pull = await world.project({ behind: true });
+    const cwd = await watch(pull);
+    await turnsGreen(pull);
+    expect([await machine.git(cwd, "rev-parse", "HEAD"), model.requests]).toEqual([pull.headOid, []]);
+  });
+
+  it("a cancelled job, with no model call", async () => {
+    const pull = await world.project({ failing: false });
+    pull.check("test", "CANCELLED");
+    await watch(pull, true);
+    await turnsGreen(pull);
+    expect([github.did("rerun").length, model.requests]).toEqual([1, []]);
+  });
+
+  it("a red base that recovers, with no model call", async () => {
+    const pull = await world.project({
+      failing: false,
+      baseFiles: { "value.txt": "broken\n" },
+      rules: [{ checks: ["test"] }],
+    });
+    await watch(pull, true);
+    await pi.shown("fails the same way");
+    pull.repo.push("main", { "value.txt": "ok\n" });
+    await turnsGreen(pull);
+    expect([github.did("update-branch").length, model.requests]).toEqual([1, []]);
+  });
+
+  it("behind, then a conflict, then a failure", async () => {
+    const pull = await world.project({ behind: true, files: { "notes.txt": "mine\n" }, duration: 3000 });
+    await watch(pull);
+    await until(() => github.did("update-branch").length, "the update");
+    pull.repo.push("main", { "notes.txt": "theirs\n" });
+    await pi.shown("repair of the merge conflicts pushed");
+    pull.push({ "value.txt": "broken\n" });
+    await until(() => model.turns.length === 2 && mergeStateStatus(pull) === "CLEAN", "the second repair");
+    expect(github.did("push").filter(({ forced }) => forced)).toEqual([]);
+  });
+});
+
+describe("stops", () => {
+  it("at maxRepairs, when each fix fails again", async () => {
+    machine.configure({ maxRepairs: 2 });
+    model.script = turn(bash("date >> tries.txt && git add -A && git commit -qm Try && git push"), say("Done."));
+    await watch(await world.project());
+    await pi.shown(/Watch stopped.*2 of 2 repairs/);
+    expect(model.turns).toHaveLength(2);
+  });
+
+  it("when the repair turn is aborted", async () => {
+    model.script = turn("hang");
+    await watch(await world.project());
+    await until(() => model.turns.length, "the turn");
+    await pi.request({ type: "abort" });
+    await pi.shown(/Watch stopped.*aborted/);
+  });
+
+  it.each<[string, (cwd: string) => Promise<unknown>, RegExp?]>([
+    ["on `watch stop`", () => pi.type("/merge-ready watch stop"), /Watch stopped/],
+    ["on a branch switch", (cwd) => machine.git(cwd, "switch", "main"), /switched away/],
+    ["when the session is replaced", () => pi.request({ type: "new_session" })],
+  ])("%s, and lets go of the PR", async (_name, act, message) => {
+    const pull = await world.project({ failing: false });
+    const cwd = await watch(pull);
+    await turnsGreen(pull);
+    expect((await machine.print(`/merge-ready watch --url ${pull.url}`)).stderr).toMatch(
+      /already watched by a Pi session/,
+    );
+    await act(cwd);
+    if (message) await pi.shown(message);
+    pull.end("MERGED");
+    expect((await machine.print(`/merge-ready watch --url ${pull.url}`)).stdout).toMatch(/Watch ended.*already merged/);
+    expect(pi.child.exitCode).toBeNull();
+  });
+
+  it("when an SDK session is disposed", async () => {
+    const pull = await world.project({ failing: false });
+    const [node, cli] = piCommand();
+    const sdk = cli.replace(/dist\/.*/, "dist/index.js");
+    const host = machine.write(
+      "host.mjs",
+      `const { createAgentSession, SessionManager } = await import(${JSON.stringify(sdk)});
+      const { session } = await createAgentSession({ sessionManager: SessionManager.inMemory() });
+      await session.bindExtensions({});
+      const watching = session.prompt("/merge-ready watch --url ${pull.url}");
+      process.on("SIGUSR2", () => session.dispose());
+      (await import("node:fs")).writeFileSync("host.pid", String(process.pid));
+      await watching;`,
+    );
+    const ended = machine.run(node, [host]);
+    await until(() => machine.read("host.pid") && github.requests.length, "the first reading");
+    process.kill(Number(machine.read("host.pid")), "SIGUSR2");
+    expect((await ended).code).toBe(0);
+  });
+});
