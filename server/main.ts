@@ -17,6 +17,7 @@ import { Supervisor } from "./supervisor.ts";
 /** A newer supervisor's request to make way. A signal means the same to every version, as a route might not. */
 const MAKE_WAY = "SIGUSR2";
 const QUIT_MS = 15_000;
+const LOOK_MS = 2000;
 
 const start = Start.parse(JSON.parse(process.argv[2] ?? ""));
 const paths = supervisorPaths(start.agentDir);
@@ -37,7 +38,7 @@ async function takePlace(): Promise<boolean> {
   }
 }
 
-function obeySignals(supervisor: Supervisor, publish: (more: Partial<Address>) => void): void {
+function quitWhenTold(supervisor: Supervisor, publish: (more: Partial<Address>) => void): void {
   let isQuitting = false;
   const quit = async (handsOn: boolean) => {
     if (isQuitting) return;
@@ -57,6 +58,12 @@ function obeySignals(supervisor: Supervisor, publish: (more: Partial<Address>) =
     if (holderOf(paths.waiting)) await quit(true);
     else publish({});
   });
+  // If its files are deleted, nobody can find or stop it, and the next launch would start a second one.
+  setInterval(() => {
+    if (lastAddress(start.agentDir)?.pid === process.pid) return;
+    if (holderOf(paths.running)?.pid === process.pid) publish({});
+    else void quit(false);
+  }, LOOK_MS);
 }
 
 async function main(): Promise<void> {
@@ -75,7 +82,7 @@ async function main(): Promise<void> {
   const address = { pid: process.pid, started: startOf(process.pid) ?? "", port, token, edition: start.edition };
   const publish = (more: Partial<Address>) => writePrivate(paths.address, JSON.stringify({ ...address, ...more }));
   await supervisor.watches.each((hadOne && last?.handedOn) || [], resume);
-  obeySignals(supervisor, publish);
+  quitWhenTold(supervisor, publish);
   publish({});
   logTo(paths.log);
   void supervisor.watches.lookForHeldWork();

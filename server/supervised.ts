@@ -88,8 +88,8 @@ export class Supervised {
     const watch = this.#newWatch(store);
     const scheduled = scheduler.add(store.record.ref, {
       onReading: (reading) => {
-        this.#see(reading);
         watch.feed(reading);
+        this.#see(watch.reading);
       },
       onUnchanged: (at) => {
         if (this.reading === this.known) this.confirmedAt = at;

@@ -33,6 +33,7 @@ export class Watches {
   readonly #fleet: Fleet;
   readonly #all = new Map<string, Supervised>();
   readonly #damaged = new Set<string>();
+  readonly #tidied = new WeakSet<Supervised>();
   #isClosed = false;
 
   constructor(fleet: Fleet) {
@@ -118,13 +119,13 @@ export class Watches {
   /** Keeps one watch of a PR whose repository has two names, and a bounded number that are done. */
   tidy(): void {
     const listed = this.listed.sort((a, b) => a.record.addedAt - b.record.addedAt);
-    const seen = new Set<string>();
-    const twins = listed.filter(({ phase, known }) => {
-      const id = phase && known?.facts?.id;
-      return id && seen.size === seen.add(id).size;
-    });
+    const live = listed.filter(({ phase, known }) => phase && known);
+    const oldest = new Map(live.toReversed().map((watch) => [watch.known?.facts?.id, watch]));
+    const twins = live.filter((watch) => oldest.get(watch.known?.facts?.id) !== watch);
     const done = listed.filter(({ record }) => record.state === "done").slice(0, -MAX_DONE);
-    const ids = [...twins, ...done].map(({ id }) => id);
+    // Tried once, since a removal that fails is itself a change, which leads back here.
+    const ids = [...twins, ...done.filter((watch) => !this.#tidied.has(watch))].map(({ id }) => id);
+    for (const watch of done) this.#tidied.add(watch);
     void this.each(ids, (watch) => remove(watch, this.#fleet));
   }
 
@@ -177,6 +178,7 @@ export class Watches {
         const model = kept.model ?? this.#fleet.handover.model;
         store.save({
           supervised: true,
+          state: "active",
           addedAt: kept.addedAt,
           model,
           options: Options.parse({ ...kept.options, ...options }),

@@ -57,7 +57,7 @@ export class Machine {
       HOME: this.home,
       PATH: this.bin + delimiter + path,
       TMPDIR: tmpdir(),
-      BROWSER: "xdg-open",
+      BROWSER: "open",
       PI_CODING_AGENT_DIR: this.agentDir,
       PI_OFFLINE: "1",
       PI_SKIP_VERSION_CHECK: "1",

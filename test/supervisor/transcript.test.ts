@@ -1,0 +1,109 @@
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import fc from "fast-check";
+import { afterAll, describe, expect, it } from "vitest";
+import { entriesOf } from "../../server/entries.ts";
+import { pageBefore, pageFrom } from "../../server/transcript.ts";
+
+const folder = mkdtempSync(join(tmpdir(), "transcript-"));
+const path = join(folder, "session.jsonl");
+afterAll(() => rmSync(folder, { recursive: true }));
+
+const message = (fields: object) => JSON.stringify({ type: "message", message: fields });
+const prompt = (content: string) => `${message({ role: "user", content })}\n`;
+
+describe("an entry", () => {
+  it.each([
+    ["a header", '{"type":"session","id":"a"}', []],
+    ["an unknown type", '{"type":"hologram","message":7}', []],
+    ["an unknown role", message({ role: "system", content: "rules" }), []],
+    ["a line cut short", '{"type":"mess', [{ kind: "note", isError: true }]],
+    ["a compaction", '{"type":"compaction","summary":"So far"}', [{ kind: "note", body: { text: "So far" } }]],
+    [
+      "a provider's error",
+      message({ role: "assistant", content: [], stopReason: "error", errorMessage: "429" }),
+      [{ kind: "note", isError: true, text: expect.stringContaining("429") }],
+    ],
+    [
+      "a reply with a call",
+      message({
+        role: "assistant",
+        content: [
+          { type: "text", text: "So" },
+          5,
+          { type: "toolCall", id: "c", name: "bash", arguments: { command: "a\nb" } },
+        ],
+      }),
+      [{ kind: "reply" }, { kind: "call", callId: "c", summary: "a b", input: { text: "a\nb" } }],
+    ],
+    [
+      "an edit's result, with colours and an image",
+      message({
+        role: "toolResult",
+        content: [
+          { type: "text", text: "\u001b[31mred" },
+          { type: "image", data: "AAAA" },
+        ],
+        details: { diff: "+a" },
+      }),
+      [{ kind: "result", output: { text: "red\n[image]" }, diff: { text: "+a" } }],
+    ],
+  ])("reduces %s", (_, line, entries) => {
+    expect(entriesOf(line, 0)).toMatchObject(entries);
+  });
+
+  it("keeps both ends of a long text", () => {
+    const [entry] = entriesOf(prompt(`start${"x".repeat(1e6)}end`), 0);
+    expect(entry).toMatchObject({ body: { text: expect.stringMatching(/^start.*left out.*end$/s), omitted: 984_008 } });
+  });
+
+  it("tolerates any JSON", () => {
+    const role = fc.constantFrom("user", "assistant", "toolResult", "bashExecution");
+    const fields = fc.record({ role, content: fc.jsonValue(), details: fc.jsonValue() });
+    const line = fc.oneof(fc.json(), fields.map(message));
+    fc.assert(
+      fc.property(line, (text) => entriesOf(text, 9).every(({ key }) => key.startsWith("9."))),
+      { seed: 1 },
+    );
+  });
+});
+
+describe("pages", () => {
+  it("give every whole line once, read backwards or forwards", () => {
+    const text = fc.tuple(fc.string({ unit: "grapheme", minLength: 1 }), fc.constantFrom(1, 1, 1, 3000));
+    const property = fc.property(fc.array(text, { maxLength: 400, size: "max" }), fc.nat(20), (texts, torn) => {
+      writeFileSync(
+        path,
+        texts.map(([part, times]) => prompt(part.repeat(times))).join("") + prompt("torn").slice(0, torn),
+      );
+      const [backwards, forwards] = [[pageBefore(path)], [pageFrom(path, 0)]];
+      while (backwards[0].start) backwards.unshift(pageBefore(path, backwards[0].start));
+      while (forwards[0].entries.length) forwards.unshift(pageFrom(path, forwards[0].end));
+      const keys = (pages: typeof forwards) => pages.flatMap(({ entries }) => entries.map(({ key }) => key));
+      expect(new Set(keys(backwards)).size).toBe(texts.length);
+      expect(keys(forwards.reverse())).toEqual(keys(backwards));
+    });
+    fc.assert(property, { seed: 1, numRuns: 10 });
+  });
+
+  it("hold only the end of a 20 MB file", () => {
+    writeFileSync(path, prompt("x".repeat(2000)).repeat(10_000) + prompt("last"));
+    const { entries, start, end } = pageBefore(path);
+    expect(entries.at(-1)).toMatchObject({ body: { text: "last" } });
+    expect(end - start).toBeLessThan(300_000);
+  });
+
+  it("name a line that is too large, and go past it", () => {
+    writeFileSync(path, prompt("first") + prompt("x".repeat(9 << 20)));
+    const last = pageBefore(path);
+    expect(last.entries).toMatchObject([{ text: "An entry of 9 MB is too large to show." }]);
+    expect(pageBefore(path, last.start).entries).toMatchObject([{ body: { text: "first" } }]);
+  });
+
+  it("are empty for a missing file, and start again in one that became shorter", () => {
+    expect(pageBefore(join(folder, "none"))).toEqual({ entries: [], start: 0, end: 0 });
+    writeFileSync(path, prompt("new"));
+    expect(pageFrom(path, 5000)).toMatchObject({ start: 0, entries: [{ body: { text: "new" } }] });
+  });
+});
