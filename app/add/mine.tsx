@@ -1,9 +1,8 @@
 import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { useTRPC } from "../client/api.tsx";
-import { nameOf } from "../ui/format.ts";
 import { toggled } from "../ui/sets.ts";
-import { Failure, Hint } from "../ui/text.tsx";
+import { Failure, Hint, PrName } from "../ui/text.tsx";
 import { Ago } from "../ui/time.tsx";
 
 interface Props {
@@ -45,7 +44,7 @@ export function Mine({ picked, onPick }: Props): ReactNode {
                   onChange={() => pr.watched || onPick(toggled(picked, [pr.url]))}
                   className="aria-disabled:opacity-40 aria-disabled:grayscale"
                 />
-                <span className="w-40 shrink-0 truncate text-soft">{nameOf(pr)}</span>
+                <PrName {...pr} className="w-44 shrink-0" />
                 <span className="truncate">{pr.title}</span>
                 {pr.isDraft && <span className="badge text-soft">draft</span>}
                 <span className="ml-auto flex text-xs">{pr.watched ? "Watched" : <Ago at={pr.updatedAt} />}</span>

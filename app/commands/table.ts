@@ -4,7 +4,7 @@ import {
   LinkExternalIcon,
   PlayIcon,
   ShieldCheckIcon,
-  SquareIcon,
+  SquareCircleIcon,
   SyncIcon,
   TerminalIcon,
   TrashIcon,
@@ -32,7 +32,7 @@ export const COMMANDS: Record<Name, Command> = {
   restart: { label: "Restart", icon: PlayIcon, key: "r", many: true },
   stop: {
     label: "Stop",
-    icon: SquareIcon,
+    icon: SquareCircleIcon,
     key: "S",
     many: true,
     suits: (row) => isActive(row) || row.group === "stale",
@@ -41,7 +41,7 @@ export const COMMANDS: Record<Name, Command> = {
   takeOver: { label: "Take over", icon: TerminalIcon, key: "t", suits: isOpen },
   allow: { label: "Allow", icon: ShieldCheckIcon, key: "l", suits: (row) => row.allow !== undefined },
   merge: { label: "Merge", icon: GitMergeIcon, key: "m", suits: (row) => isOpen(row) && row.head !== undefined },
-  discard: { label: "Discard", icon: TrashIcon, suits: (row) => row.heldWork !== undefined && !isActive(row) },
+  discard: { label: "Discard", icon: TrashIcon, suits: (row) => row.heldWork !== undefined && row.group !== "working" },
   github: { label: "Open on GitHub", icon: LinkExternalIcon, key: "o" },
 };
 

@@ -12,11 +12,11 @@ import { Part } from "./part.tsx";
 const ICONS: Record<Check["state"], ReactNode> = {
   failing: <XIcon className="text-red" />,
   unknown: <QuestionIcon className="text-soft" />,
-  running: <DotFillIcon className="text-amber" />,
+  running: <DotFillIcon className="text-yellow" />,
   passing: <CheckIcon className="text-green" />,
 };
 const ORDER = Object.keys(ICONS);
-const UNFOLDED = 6;
+const UNFOLDED = 4;
 
 export function StateIcon({ state }: { state: Check["state"] }): ReactNode {
   return ICONS[state];
@@ -35,7 +35,9 @@ export function Checks({ detail: { checks, checksRequired } }: { detail: Detail 
         {[result === "MISSING" ? "Not reported yet" : words(result), summary].filter(Boolean).join(" · ")}
       </span>
       {checksRequired && (
-        <span className={counts ? "badge" : "px-1.5 text-xs text-soft"}>{counts ? "Required" : "Optional"}</span>
+        <span className={counts ? "badge text-soft" : "px-1.5 text-xs text-soft"}>
+          {counts ? "Required" : "Optional"}
+        </span>
       )}
     </div>
   );

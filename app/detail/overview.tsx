@@ -11,7 +11,7 @@ import { useNow } from "../ui/time.tsx";
 import { OptionToggles } from "../ui/toggle.tsx";
 import { Checks, StateIcon } from "./checks.tsx";
 import { Part } from "./part.tsx";
-import { RepairView } from "./repair.tsx";
+import { Account, RepairView } from "./repair.tsx";
 import { Threads } from "./threads.tsx";
 
 const ICONS = { blocked: "failing", pending: "running", unknown: "unknown" } as const;
@@ -89,7 +89,9 @@ export function Overview({ row, detail }: { row: Row; detail: Detail }): ReactNo
       </div>
       {last?.repair && (
         <Part title="Latest repair">
-          <RepairView detail={detail} repair={last.repair} at={last.at} text={last.text} />
+          <RepairView detail={detail} repair={last.repair} at={last.at} text={last.text}>
+            <Account id={row.id} from={last.at - last.repair.ms} to={last.at} />
+          </RepairView>
         </Part>
       )}
       {status?.pr && <Threads row={row} />}

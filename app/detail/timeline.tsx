@@ -60,9 +60,11 @@ export function Timeline({ detail }: { detail: Detail }): ReactNode {
   ));
   return (
     <>
-      <p className="mb-4 text-xs text-soft">
-        {plural(repairs.length, "repair")} · {plural(commits, "commit")} · {dollars(cost)} · newest first
-      </p>
+      {repairs.length > 0 && (
+        <p className="mb-4 text-xs text-soft">
+          {plural(repairs.length, "repair")} · {plural(commits, "commit")} · {dollars(cost)}
+        </p>
+      )}
       <ol>{views.reverse()}</ol>
       {omittedMoments > 0 && <Hint>Not shown: {plural(omittedMoments, "older event")}.</Hint>}
       {damagedMoments > 0 && <Hint>{plural(damagedMoments, "line")} of the log could not be read.</Hint>}

@@ -7,8 +7,8 @@ import { useNow } from "../ui/time.tsx";
 import { isOld } from "./arrange.ts";
 
 function Figure({ label, className, children }: { label?: string; className: string; children: ReactNode }): ReactNode {
-  const shape = `pointer-events-auto flex shrink-0 items-center gap-1 ${className}`;
-  if (!label) return <span className={shape} />;
+  const shape = `flex shrink-0 items-center gap-1 ${className}`;
+  if (!label) return <span className={`${shape} @max-5xl:hidden`} />;
   return (
     <span role="img" aria-label={label} title={label} className={shape}>
       {children}
@@ -23,12 +23,12 @@ function Checks({
   const [Glyph, color] = failing
     ? [XIcon, "text-red"]
     : running
-      ? [DotFillIcon, "text-amber"]
+      ? [DotFillIcon, "text-yellow"]
       : [CheckIcon, "text-green"];
   const label = total ? `Checks: ${passing} passing, ${failing} failing, ${running} running` : undefined;
   return (
-    <Figure label={label} className="w-14 @4xl:w-26">
-      <span className="mr-1 hidden h-1 w-10 gap-px overflow-hidden rounded-full @4xl:flex">
+    <Figure label={label} className="@5xl:w-26">
+      <span className="mr-1 hidden h-1 w-10 gap-px overflow-hidden rounded-full @5xl:flex">
         {passing > 0 && <span className="bg-green" style={{ flex: passing }} />}
         {failing > 0 && <span className="min-w-1 bg-red" style={{ flex: failing }} />}
         {running > 0 && <span className="min-w-1 bg-edge" style={{ flex: running }} />}
@@ -50,28 +50,40 @@ export function Figures({ row }: { row: Row }): ReactNode {
   const { openThreads, repairs, readAt } = row;
   const age = readAt === undefined ? "–" : now - readAt < 10_000 ? "now" : span(now - readAt);
   return (
-    <span className="flex items-center gap-2 text-xs text-soft tabular-nums @4xl:gap-3">
+    <span className="flex items-center gap-3 text-xs text-soft tabular-nums">
       <span className={`flex gap-[inherit] ${old ? "grayscale" : ""}`}>
         <Checks checks={row.checks} />
-        <Figure label={openThreads ? plural(openThreads, "open thread") : undefined} className="w-8">
+        <Figure label={openThreads ? plural(openThreads, "open thread") : undefined} className="@5xl:w-12">
           <CommentIcon size={14} />
           {openThreads}
         </Figure>
       </span>
       <Figure
         label={repairs.used ? `${repairs.used} of ${repairs.allowed} repairs used` : undefined}
-        className={`w-10 ${repairs.usedUp ? "text-red" : ""}`}
+        className={`@5xl:w-12 ${repairs.usedUp ? "text-red" : ""}`}
       >
         <ToolsIcon size={14} />
         {repairs.used}/{repairs.allowed}
       </Figure>
       <Figure
         label={`${old ? "Not current. " : ""}${readingOf(row, now)}`}
-        className={`w-10 justify-end ${old ? "text-amber" : ""}`}
+        className={`min-w-6 justify-end @5xl:w-10 ${old ? "text-amber" : ""}`}
       >
         {old && <HistoryIcon size={12} />}
         {age}
       </Figure>
+    </span>
+  );
+}
+
+/** Each figure names itself to a screen reader. */
+export function FigureNames(): ReactNode {
+  return (
+    <span aria-hidden className="ml-auto hidden gap-3 text-xs text-soft @5xl:flex">
+      <span className="w-26">Checks</span>
+      <span className="w-12">Threads</span>
+      <span className="w-12">Repairs</span>
+      <span className="w-10 text-right">Read</span>
     </span>
   );
 }

@@ -13,7 +13,7 @@ import { Spinner } from "../ui/spinner.tsx";
 export const GROUP_LOOKS: Record<Group, { label: string; icon: ReactNode; color: string }> = {
   needs_you: { label: "Needs you", icon: <AlertFillIcon size={14} className="m-px" />, color: "text-red" },
   working: { label: "Agent working", icon: <Spinner />, color: "text-accent" },
-  waiting: { label: "Waiting", icon: <ClockIcon />, color: "text-amber" },
+  waiting: { label: "Waiting", icon: <ClockIcon />, color: "text-yellow" },
   ready: { label: "Ready", icon: <CheckCircleFillIcon />, color: "text-green" },
   stale: { label: "Stale", icon: <IssueDraftIcon />, color: "text-soft" },
   stopped: { label: "Stopped", icon: <CircleSlashIcon />, color: "text-soft" },

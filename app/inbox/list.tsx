@@ -4,6 +4,7 @@ import { Button } from "../ui/button.tsx";
 import { NO_FILTER, type Section } from "./arrange.ts";
 import { Blank } from "./blank.tsx";
 import type { Browse } from "./browse.ts";
+import { FigureNames } from "./figures.tsx";
 import { GROUP_LOOKS } from "./groups.tsx";
 import { RowView } from "./row.tsx";
 
@@ -12,13 +13,13 @@ function Heading({ section: { group, rows }, browse }: { section: Section; brows
   const { label } = GROUP_LOOKS[group];
   const all = rows.every((row) => browse.picked.includes(row));
   return (
-    <div className="group sticky top-0 z-10 flex h-8 items-center border-b bg-sunken pr-2">
-      <h2 className="flex h-full flex-1">
+    <div className="group sticky top-0 z-10 flex h-8 items-center border-b bg-sunken pr-4">
+      <h2 className="flex h-full">
         <button
           type="button"
           aria-expanded={open}
           onClick={() => browse.fold(group)}
-          className="flex flex-1 items-center gap-2 pl-3 font-medium -outline-offset-2"
+          className="flex items-center gap-2 px-3 font-medium -outline-offset-2"
         >
           <TriangleDownIcon className={`text-soft ${open ? "" : "-rotate-90"}`} />
           {label} <span className="font-normal text-soft tabular-nums">{rows.length}</span>
@@ -34,6 +35,7 @@ function Heading({ section: { group, rows }, browse }: { section: Section; brows
           {all ? "Deselect all" : "Select all"}
         </Button>
       )}
+      {group === browse.sections[0]?.group && <FigureNames />}
     </div>
   );
 }

@@ -55,8 +55,12 @@ function Troubles({ list: { header, rows } }: { list: List }): ReactNode {
         <Notice key={host + kind} title={FAULTS[kind]} text={text} until={until} severe={kind === "login"} />
       ))}
       {header.paused && (
-        <Notice title="Repairs are paused" {...header.paused}>
-          <Button onClick={() => resumeRepairs.mutate()}>Resume repairs</Button>
+        <Notice
+          title="Repairs are paused"
+          text={header.paused.text.replace(/^Repairs are paused: /, "")}
+          until={header.paused.until}
+        >
+          {header.paused.until && <Button onClick={() => resumeRepairs.mutate()}>Try again now</Button>}
         </Notice>
       )}
       {header.noModel && <Notice title="Watching without repairs" text={header.noModel} />}

@@ -2,6 +2,7 @@ import { type MouseEvent, memo, type ReactNode } from "react";
 import type { Row } from "../../server/view.ts";
 import { hrefOf } from "../client/address.ts";
 import { nameOf } from "../ui/format.ts";
+import { PrName } from "../ui/text.tsx";
 import { useNow } from "../ui/time.tsx";
 import { isOld } from "./arrange.ts";
 import { Figures } from "./figures.tsx";
@@ -48,7 +49,7 @@ export const RowView = memo(function RowView(props: Props): ReactNode {
   const surface = isOpen || isPicked ? "bg-chosen" : isCursor ? "bg-hover" : "hover:bg-sunken";
   return (
     <li
-      className={`group flex h-14 scroll-mt-8 scroll-mb-16 border-b [content-visibility:auto] @4xl:h-10 ${surface} ${isCursor ? "shadow-[inset_2px_0_var(--color-accent)]" : ""}`}
+      className={`group flex h-14 scroll-mt-8 scroll-mb-16 border-b [content-visibility:auto] @5xl:h-10 ${surface} ${isCursor ? "shadow-[inset_2px_0_var(--color-accent)]" : ""}`}
     >
       <label className="flex w-9 shrink-0 items-center justify-end pr-2">
         <input
@@ -67,14 +68,14 @@ export const RowView = memo(function RowView(props: Props): ReactNode {
         tabIndex={tabIndex}
         onClick={open}
         onFocus={() => onCursor(row.id)}
-        className="grid min-w-0 flex-1 grid-cols-[auto_auto_minmax(0,1fr)_auto] content-center items-center gap-x-2.5 gap-y-0.5 pr-4 outline-none @4xl:grid-cols-[auto_11.5rem_minmax(0,1fr)_minmax(0,1.05fr)_auto] @4xl:gap-x-3"
+        className="grid min-w-0 flex-1 grid-cols-[auto_auto_minmax(0,1fr)_auto] content-center items-center gap-x-2.5 gap-y-0.5 pr-4 outline-none @5xl:grid-cols-[auto_11.5rem_minmax(0,1fr)_minmax(0,2fr)] @5xl:gap-x-3"
       >
         <RowIcon row={row} />
-        <span className="col-start-4 row-start-1 flex max-w-46 justify-end gap-1 text-xs text-soft @4xl:col-start-2 @4xl:justify-start @4xl:text-sm">
-          <span className="truncate">{row.repository}</span>
-          <span className="tabular-nums">#{row.number}</span>
-        </span>
-        <span className="col-span-2 col-start-2 row-start-1 flex min-w-0 items-center gap-2 @4xl:col-span-1 @4xl:col-start-3">
+        <PrName
+          {...row}
+          className="col-start-4 row-start-1 max-w-46 justify-end text-xs @5xl:col-start-2 @5xl:justify-start @5xl:text-sm"
+        />
+        <span className="col-span-2 col-start-2 row-start-1 flex min-w-0 items-center gap-2 @5xl:col-span-1 @5xl:col-start-3">
           <span title={row.title} className={`truncate font-medium ${row.group === "done" ? "text-soft" : ""}`}>
             {row.title ?? nameOf(row)}
           </span>
@@ -82,10 +83,10 @@ export const RowView = memo(function RowView(props: Props): ReactNode {
           {row.options.merge && <span className="badge text-purple">merge</span>}
           {row.heldWork && <span className="badge text-amber">unpushed</span>}
         </span>
-        <span className="col-span-3 col-start-2 flex min-w-0 items-center gap-3 @4xl:col-span-2 @4xl:col-start-4">
+        <span className="col-span-3 col-start-2 flex min-w-0 items-center gap-3 @5xl:col-span-1 @5xl:col-start-4">
           <span
             title={row.text}
-            className={`flex-1 truncate ${row.group === "needs_you" ? "" : "text-soft"} @max-4xl:text-xs`}
+            className={`flex-1 truncate ${row.group === "needs_you" ? "" : "text-soft"} @max-5xl:text-xs`}
           >
             {row.text}
           </span>

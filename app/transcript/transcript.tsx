@@ -10,9 +10,10 @@ import { useReport } from "../commands/report.ts";
 import { Blank } from "../inbox/blank.tsx";
 import { Button } from "../ui/button.tsx";
 import { toggled } from "../ui/sets.ts";
+import { Spinner } from "../ui/spinner.tsx";
 import { Failure } from "../ui/text.tsx";
 import { BlockView } from "./block.tsx";
-import { blocksOf } from "./blocks.ts";
+import { blocksOf, startsOpen } from "./blocks.ts";
 
 const NEAR_END_PX = 24;
 
@@ -35,7 +36,7 @@ function Log({ row, transcript: { entries, start } }: { row: Row; transcript: Tr
   const blocks = useMemo(() => blocksOf(entries), [entries]);
   const scroller = useRef<HTMLDivElement>(null);
   // Kept here, since a block that scrolls out of sight is unmounted.
-  const [open, setOpen] = useState<ReadonlySet<string>>(new Set());
+  const [flipped, setFlipped] = useState<ReadonlySet<string>>(new Set());
   const [atEnd, setAtEnd] = useState(true);
   const rows = useVirtualizer({
     count: blocks.length,
@@ -44,7 +45,7 @@ function Log({ row, transcript: { entries, start } }: { row: Row; transcript: Tr
     estimateSize: () => 48,
     overscan: 6,
     paddingStart: start > 0 ? 52 : 10,
-    paddingEnd: 20,
+    paddingEnd: 44,
     anchorTo: "end",
     followOnAppend: true,
     scrollEndThreshold: NEAR_END_PX,
@@ -80,12 +81,17 @@ function Log({ row, transcript: { entries, start } }: { row: Row; transcript: Tr
                 <BlockView
                   block={block}
                   live={row.group === "working" && index > turnStart}
-                  open={open.has(block.key)}
-                  onToggle={() => setOpen(toggled(open, [block.key]))}
+                  open={flipped.has(block.key) !== startsOpen(block)}
+                  onToggle={() => setFlipped(toggled(flipped, [block.key]))}
                 />
               </div>
             );
           })}
+          {row.group === "working" && (
+            <p className="absolute bottom-3.5 left-5 flex items-center gap-2 text-xs text-soft">
+              <Spinner className="text-accent" /> Working…
+            </p>
+          )}
         </div>
       </div>
       {!atEnd && (

@@ -1,5 +1,5 @@
 export interface Run {
-  kind: "file" | "hunk" | "added" | "removed" | "same";
+  kind: "commit" | "file" | "hunk" | "added" | "removed" | "same";
   /** The number of its first line in the diff. */
   at: number;
   text: string;
@@ -14,9 +14,18 @@ export function runsOf(diff: string): Run[] {
   const runs: Run[] = [];
   let inPreamble = false;
   for (const [at, line] of diff.replace(/\n$/, "").split("\n").entries()) {
+    const commit = runs.at(-1)?.kind === "commit" ? runs.at(-1) : undefined;
+    if (/^commit [0-9a-f]{40,}$/.test(line)) {
+      runs.push({ kind: "commit", at, text: line.slice(7, 14) });
+      continue;
+    }
     if (line.startsWith("diff --")) {
       inPreamble = true;
       runs.push({ kind: "file", at, text: line.replace(/^diff --(git "?a\/.* "?b\/|\w+ )|"$/g, "") });
+      continue;
+    }
+    if (commit) {
+      commit.text = `${commit.text} ${line}`.trimEnd();
       continue;
     }
     inPreamble &&= !line.startsWith("@@");

@@ -2,6 +2,7 @@ import { memo, type ReactNode } from "react";
 import { type Run, runsOf } from "./diff-lines.ts";
 
 const LOOKS: Record<Run["kind"], string> = {
+  commit: "border-t py-1 text-soft first:border-t-0",
   file: "border-y bg-sunken py-1 font-semibold first:border-t-0",
   hunk: "bg-chosen text-soft",
   added: "bg-green/10 text-green",

@@ -44,3 +44,13 @@ export function Failure({ text }: { text: string }): ReactNode {
 export function Hint({ children }: { children: ReactNode }): ReactNode {
   return <p className="px-3 py-2 text-soft">{children}</p>;
 }
+
+/** Where room is short the repository is cut, never the number. */
+export function PrName(props: { repository: string; number: number; className: string }): ReactNode {
+  return (
+    <span className={`flex gap-1 text-soft ${props.className}`}>
+      <span className="truncate">{props.repository}</span>
+      <span className="tabular-nums">#{props.number}</span>
+    </span>
+  );
+}

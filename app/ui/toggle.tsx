@@ -52,7 +52,7 @@ export function OptionToggles(props: {
       <Toggle
         label="Merge when ready"
         flag="--merge"
-        about="Merges without asking once reviewers have finished. Minor and Nitpick threads do not hold it back."
+        about="Merges by itself once reviewers have finished, even over Minor and Nitpick threads."
         on={options.merge ?? false}
         onChange={(merge) => onChange({ merge })}
       />
