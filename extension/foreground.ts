@@ -5,8 +5,8 @@ import { headline } from "../core/readiness/render.ts";
 import type { Reading } from "../core/readiness/status.ts";
 import { childRepairer } from "../core/repair/in-child.ts";
 import type { Repairer } from "../core/repair/repairer.ts";
-import { messageOf, oneLine } from "../core/text.ts";
-import type { Options } from "../core/watch/record.ts";
+import { messageOf, oneLine, plural } from "../core/text.ts";
+import type { Options, Repair, WatchEvent } from "../core/watch/record.ts";
 import { Scheduler } from "../core/watch/scheduler.ts";
 import { Shared } from "../core/watch/shared.ts";
 import { activate } from "../core/watch/start.ts";
@@ -56,6 +56,7 @@ export class Foreground {
   readonly #store: Store;
   readonly #watch: Watch;
   readonly #scheduler: Scheduler;
+  readonly #repairs: Repair[] = [];
   readonly #timer: NodeJS.Timeout;
   #end: (why: [string, "info" | "warning"]) => void = () => {};
   #lastText?: string;
@@ -91,13 +92,13 @@ export class Foreground {
     }).then(([why, level]) => this.#close(why, level, before.options));
     app.watch = this;
 
-    store.onEvent = ({ kind, text }) =>
-      (kind === "repair" || kind === "verdict" || kind === "action") && this.#say(text);
+    store.onEvent = (event) => this.#onEvent(event);
     this.#watch = new Watch({
       ...{ github, agentDir, store, repairer, shared: new Shared(agentDir) },
       refresh: () => scheduled.refresh(),
       onPhase: (phase) => this.#onPhase(phase),
-      onTell: ({ turn, text, paused }) => (turn === "ready" || paused) && this.#say(`${ICONS[turn]} ${text}`),
+      onTell: ({ turn, text, paused }) =>
+        (turn === "ready" || paused) && this.#say(`${ICONS[turn]} ${text}${this.#tally()}`),
     });
     this.#scheduler = new Scheduler(github);
     const scheduled = this.#scheduler.add(ref, {
@@ -139,8 +140,23 @@ export class Foreground {
     this.#barShows = shows;
   }
 
+  #onEvent({ kind, text, repair }: WatchEvent): void {
+    if (repair) this.#repairs.push(repair);
+    if (kind === "repair" || kind === "verdict" || kind === "action")
+      this.#say(text, repair?.flagged.length ? "warning" : "info");
+  }
+
+  /** In the TUI each info message replaces the one before, so the last one sums up. */
+  #tally(): string {
+    const repairs = this.#repairs;
+    if (!repairs.length) return "";
+    const commits = plural(repairs.flatMap(({ pushed }) => pushed).length, "commit");
+    const cost = repairs.reduce((sum, repair) => sum + repair.cost, 0).toFixed(2);
+    return ` (${plural(repairs.length, "repair")}, ${commits}, $${cost})`;
+  }
+
   #onPhase({ turn, text }: Phase): void {
-    if (turn === "done") return void this.stop(`Watch ended. ${text}`);
+    if (turn === "done") return void this.stop(`Watch ended. ${text}${this.#tally()}`);
     if (turn === "needs_you") return void this.stop(`Watch stopped. ${text}${this.#links()}`, "warning");
     if (text === this.#lastText) return;
     this.#lastText = text;
