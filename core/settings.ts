@@ -14,12 +14,15 @@ const REVIEW_BOTS = [
   "greptile-apps",
 ];
 
+// "3" in quotes can mean only one thing.
+const number = (schema: z.ZodNumber) =>
+  z.preprocess((value) => (typeof value === "string" && /^[\d.]+$/.test(value) ? Number(value) : value), schema);
 const command = z.string().trim().min(1).optional();
 
 const ProjectSettings = z.object({
   autoCompactRepair: z.boolean().default(true),
-  maxRepairs: z.int().min(0).max(100).default(5),
-  repairTimeoutMinutes: z.number().positive().max(1440).default(20),
+  maxRepairs: number(z.int().min(0).max(100)).default(5),
+  repairTimeoutMinutes: number(z.number().positive().max(1440)).default(20),
   repairDespite: z
     .array(z.enum(["draft", "changes_requested", "unresolved_conversations", "merge_blocked"]))
     .default([]),
@@ -30,8 +33,8 @@ const ProjectSettings = z.object({
 });
 
 export const Settings = ProjectSettings.extend({
-  maxDailyRepairs: z.int().min(0).max(10_000).default(50),
-  maxParallelRepairs: z.int().min(1).max(16).default(2),
+  maxDailyRepairs: number(z.int().min(0).max(10_000)).default(50),
+  maxParallelRepairs: number(z.int().min(1).max(16)).default(2),
   trustedBots: z.array(z.string().trim().min(1)).default(REVIEW_BOTS),
   mergeGate: z.boolean().default(true),
   notifyCommand: command,

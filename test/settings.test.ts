@@ -17,6 +17,7 @@ function load(global: string | Buffer, project = "{}") {
 
 it.each([
   ["clean", file({ maxRepairs: 2 })],
+  ["with the number in quotes", file({ maxRepairs: "2" })],
   ["with a byte order mark and CRLF", `\ufeff${file({ maxRepairs: 2 }).replaceAll("\n", "\r\n")}\r\n`],
 ])("reads a file saved %s", (_name, text) => {
   expect(load(text)).toEqual({ settings: Settings.parse({ maxRepairs: 2 }), problems: [] });
