@@ -20,9 +20,14 @@ function putFirst(shims: string): void {
 }
 
 /** Why a call may not run, if it may not. A failure of the gate itself is such a reason. */
-async function refusalOf(check: (screen: Screen) => Promise<string | undefined>): Promise<string | undefined> {
+async function refusalOf(
+  app: () => Promise<App>,
+  check: (screen: Screen) => Promise<string | undefined>,
+): Promise<string | undefined> {
   try {
-    return await check(await import("./screen.ts"));
+    // Where dependencies are missing, the app's own failure to load gives the remedy.
+    const screen = await import("./screen.ts").catch((error) => app().then(() => Promise.reject(error)));
+    return await check(screen);
   } catch (error) {
     return `Blocked: this may be a merge, and pi-merge-ready could not check it. ${messageOf(error)}`;
   }
@@ -34,7 +39,7 @@ async function beforeUserCommand(command: string, ctx: ExtensionContext, app: ()
   let result: UserBashEventResult | undefined;
   if (!mayGoAround(command) && !mayPush(command) && !/\bgh\b/.test(command)) return result;
   // Old Pi runs the command if this handler throws.
-  const output = await refusalOf(async (screen) => {
+  const output = await refusalOf(app, async (screen) => {
     result = screen.afterPrefix(command, `export PATH=${shellWord(shims)}:"$PATH"; `, ctx);
     return screen.screenCommand(command, { ctx, app, via: "! command", hasShims: true, byAgent: false });
   });
@@ -56,12 +61,12 @@ export function registerGate(pi: ExtensionAPI, app: () => Promise<App>): void {
     let reason: string | undefined;
     if (typeof command === "string" && /bash|shell|terminal/i.test(toolName)) {
       const isSuspect = mayGoAround(command) || (!asker.hasShims && (mayPush(command) || /\bgh\b/.test(command)));
-      if (isSuspect) reason = await refusalOf((screen) => screen.screenCommand(command, asker));
+      if (isSuspect) reason = await refusalOf(app, (screen) => screen.screenCommand(command, asker));
       // A shellCommandPrefix runs before this, and may have reordered PATH. One line keeps bash's line numbers.
       const marks = `export PATH=${shellWord(shimsFor(command))}:"$PATH" MERGE_READY_PI=${process.pid}`;
       if (asker.hasShims) input.command = `${marks}; ${command}`;
     } else if (toolEffect(toolName, input)) {
-      reason = await refusalOf((screen) => screen.screenTool(toolName, input, asker));
+      reason = await refusalOf(app, (screen) => screen.screenTool(toolName, input, asker));
     }
     return reason ? { block: true, reason } : undefined;
   });

@@ -1,5 +1,4 @@
 import { spawnSync } from "node:child_process";
-import { readFileSync } from "node:fs";
 import { constants } from "node:os";
 import { delimiter, join } from "node:path";
 import { expandGh, expandGit } from "../../core/gate/find/aliases.ts";
@@ -7,11 +6,10 @@ import type { Place, Placed } from "../../core/gate/find/attempt.ts";
 import { ghAttempts, pinTo } from "../../core/gate/find/gh.ts";
 import { shimsDir } from "../../core/paths.ts";
 import { messageOf } from "../../core/text.ts";
+import { Streams } from "../streams.ts";
 
 interface Call {
   args: string[];
-  /** Standard input, if the gate had to read it. */
-  input?: Buffer;
   /** It may start the same program again, as a shell alias or an extension does. */
   keepsShim?: boolean;
 }
@@ -20,7 +18,7 @@ async function enforce(attempts: Placed[], via: string) {
   return attempts.length ? (await import("../enforce.ts")).enforceHere(attempts, { via }) : [];
 }
 
-async function checkGh(given: string[], place: Place): Promise<Call> {
+async function checkGh(given: string[], place: Place, streams: Streams): Promise<Call> {
   const { args, script } = await expandGh(given, place);
   if (script) {
     await enforce(
@@ -29,24 +27,14 @@ async function checkGh(given: string[], place: Place): Promise<Call> {
     );
     return { args: given, keepsShim: true };
   }
-  let input: Buffer | undefined;
-  const read = (file: string) => {
-    const path = file === "-" || file === "/dev/stdin" ? 0 : file;
-    if (path === 0) input ??= readFileSync(0);
-    // A pipe, as from <(...), can be read only once.
-    else if (path.startsWith("/dev/fd/")) throw new Error("Pass the request's body as a file or on standard input.");
-    return String(path === 0 ? input : readFileSync(path));
-  };
   let attempts: Placed[];
   try {
-    attempts = ghAttempts(args, read).map((attempt) => ({ ...attempt, place }));
+    attempts = ghAttempts(args, (file) => streams.read(file)).map((attempt) => ({ ...attempt, place }));
   } catch (error) {
     throw new Error(`Not sent: the merge gate cannot read this request. ${messageOf(error)}`);
   }
   const [[attempt], [passed]] = [attempts, await enforce(attempts, "gh")];
-  return attempt && passed
-    ? { args: pinTo(args, attempt, passed.head), input }
-    : { args: given, input, keepsShim: !attempt };
+  return attempt && passed ? { args: pinTo(args, attempt, passed.head) } : { args: given, keepsShim: !attempt };
 }
 
 async function checkGit(given: string[], place: Place): Promise<Call> {
@@ -61,13 +49,13 @@ async function checkGit(given: string[], place: Place): Promise<Call> {
 export async function run([program, real = "", ...given]: string[]): Promise<number> {
   delete process.env.BUN_BE_BUN;
   const place = { cwd: process.cwd(), env: process.env };
-  const { args, input, keepsShim } = await (program === "gh" ? checkGh : checkGit)(given, place);
+  const streams = new Streams(given);
+  const { args, keepsShim } = await (program === "gh" ? checkGh : checkGit)(given, place, streams);
   const own = join(shimsDir, program === "gh" ? "gh" : "push");
   const PATH = process.env.PATH?.split(delimiter).filter((folder) => keepsShim || folder !== own);
   const { status, signal, error } = spawnSync(real, args, {
     env: { ...process.env, PATH: PATH?.join(delimiter) },
-    stdio: [input ? "pipe" : "inherit", "inherit", "inherit"],
-    input,
+    stdio: streams.stdio,
   });
   if (signal) return 128 + constants.signals[signal];
   if (status === null) throw error;

@@ -90,7 +90,10 @@ function isSpelledOut(args: string[]): boolean {
 
 async function inGit(given: string[], context: Context): Promise<Placed[]> {
   const { around, place, gits } = context;
-  if (!around) return [];
+  if (!around) {
+    gits.push(given);
+    return [];
+  }
   const { globals, args, script } = await expandGit(given, place);
   if (script) return inScript(script, context);
   const attempts = args[0] === "push" ? await pushAttempts(globals, args.slice(1), gits, place) : [];
