@@ -24,6 +24,8 @@ export class Pi {
   stderr = "";
   /** Where waits start looking in `events`. Typing moves it to the end. */
   since = 0;
+  /** How long a wait lasts, in milliseconds. */
+  patience = 120_000;
   private running = true;
   private lastId = 0;
   private readonly waiting = new Set<() => void>();
@@ -104,7 +106,7 @@ export class Pi {
   }
 
   /** Waits for an event of that type, or one that `match` accepts. */
-  event(match: string | ((event: Json) => unknown), from = this.since, timeout = 120_000): Promise<Json> {
+  event(match: string | ((event: Json) => unknown), from = this.since, timeout = this.patience): Promise<Json> {
     const accepts = typeof match === "string" ? (event: Json) => event.type === match : match;
     return new Promise((resolve, reject) => {
       const finish = (settle: () => void) => {
