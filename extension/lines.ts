@@ -27,3 +27,10 @@ export function onSettled(pi: ExtensionAPI, handler: (aborted: boolean) => void)
 export function hidesRetries(ctx: NewContext): boolean {
   return lineOf(ctx) === "old";
 }
+
+/** New Pi's TUI shows an error when it is asked to compact no more than it would keep. */
+export function wouldRefuseCompaction(pi: ExtensionAPI, ctx: NewContext): boolean {
+  if (ctx.mode !== "tui") return false;
+  const { getSettings } = pi as { getSettings?(): { compaction?: { keepRecentTokens?: number } } };
+  return (ctx.getContextUsage()?.tokens ?? Number.NaN) <= (getSettings?.().compaction?.keepRecentTokens ?? 20_000);
+}

@@ -3,12 +3,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { ExtensionAPI, ExtensionContext } from "@mariozechner/pi-coding-agent";
 import * as z from "zod";
 import { parseJson, readText } from "../core/files.ts";
-import { agentDirOf, type Env, shimsDir } from "../core/paths.ts";
+import { agentDirOf, type Env } from "../core/paths.ts";
 import { COMPACT_MS, NeverStarted, TURN_START_MS } from "../core/repair/child-turn.ts";
 import type { Ending, Tally } from "../core/repair/tally.ts";
 import { shellWord } from "../core/text.ts";
 import { REPAIR_MESSAGE } from "./fold.ts";
-import { hidesRetries, onSettled } from "./lines.ts";
+import { hidesRetries, onSettled, wouldRefuseCompaction } from "./lines.ts";
 
 const POLL_MS = 25;
 const ABORT_MS = 5000;
@@ -72,7 +72,7 @@ export class Runs {
     const flags = { started: false, answered: false, overtaken: false, aborted: false };
     const repair = {
       tally,
-      exports: `export ${words.join(" ")} PATH=${shellWord(join(shimsDir, "git"))}:"$PATH"\n`,
+      exports: `export ${words.join(" ")}; `,
       ...flags,
     };
     const began = Date.now();
@@ -99,7 +99,7 @@ export class Runs {
   /** A failure does no harm: Pi refuses to compact a small session. */
   async compact(signal: AbortSignal): Promise<void> {
     // Compacting aborts a run, which by now would be the user's.
-    if (signal.aborted || !this.isFree) return;
+    if (signal.aborted || !this.isFree || wouldRefuseCompaction(this.#pi, this.#ctx)) return;
     let done = false;
     const finish = () => {
       done = true;

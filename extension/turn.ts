@@ -1,5 +1,4 @@
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
-import { ghCredentials } from "../core/git/access.ts";
 import { Git, UNATTENDED } from "../core/git/git.ts";
 import { confinePushes, readEffects } from "../core/git/pushes.ts";
 import type { Workspace } from "../core/git/worktree.ts";
@@ -39,7 +38,7 @@ async function runTurn(app: App, runs: Runs, ready: Ready, signal: AbortSignal):
   const log = watchPaths(app.agentDir, prKey(facts.ref)).pushes;
   const [tally, reaper] = [new Tally(), startReaper()];
   try {
-    const confined = await confinePushes(space, facts, log, process.env, ghCredentials(facts.ref.host));
+    const confined = await confinePushes(space, facts, log, process.env);
     await lastLook(runs, ready, signal);
     process.env.MERGE_READY_REPAIR = facts.url;
     const ending = await runs

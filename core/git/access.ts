@@ -28,22 +28,22 @@ export function leadsTo({ repo }: NamedRemote, other: RepoRef): boolean {
   return repo !== undefined && repoKey(repo) === repoKey(other);
 }
 
-/** Gives the URLs of repositories on the host of `repos`: over SSH if the user's remotes for them, or gh, use it. */
+/** Gives the URLs of repositories on the host of `repos`: over SSH if the user's remotes, or else gh, use it. */
 export async function urlStyle(git: Git, remotes: NamedRemote[], repos: RepoRef[]): Promise<(repo: RepoRef) => string> {
-  const own = remotes.find((remote) => !/^https?:/.test(remote.url) && repos.some((repo) => leadsTo(remote, repo)));
+  const leading = remotes.filter((remote) => repos.some((repo) => leadsTo(remote, repo)));
+  const own = leading.find((remote) => !/^https?:/.test(remote.url));
   // The user's spelling is kept, since an alias can select a key.
   if (own) return ({ owner, repo }) => own.url.replace(/[\w.-]+\/[\w.-]+\/*$/, `${owner}/${repo}.git`);
   const args = ["config", "get", "git_protocol", `--host=${repos[0]?.host}`];
-  const { stdout } = await run("gh", args, { env: git.env, signal: git.signal });
-  if (stdout.trim() !== "ssh") return (repo) => `${repoUrl(repo)}.git`;
+  const preferred = leading.length ? undefined : await run("gh", args, { env: git.env, signal: git.signal });
+  if (preferred?.stdout.trim() !== "ssh") return (repo) => `${repoUrl(repo)}.git`;
   return ({ host, owner, repo }) =>
     `${host.endsWith(".ghe.com") ? host.split(".")[0] : "git"}@${host}:${owner}/${repo}.git`;
 }
 
-/** Lets git use gh's login for `host`, after any helper that the user has unless `alone`. */
-export function ghCredentials(host: string, alone = false): Config {
-  const helpers = [...(alone ? [""] : []), "!gh auth git-credential"];
-  return helpers.map((helper) => [`credential.https://${host}.helper`, helper]);
+/** Makes git use gh's login for `host`. Other helpers are switched off, since git would have them store the token. */
+export function ghCredentials(host: string): Config {
+  return ["", "!gh auth git-credential"].map((helper) => [`credential.https://${host}.helper`, helper]);
 }
 
 /** The identity, signing and transport that are in effect in the user's checkout, `includeIf` and all. */

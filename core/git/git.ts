@@ -14,6 +14,7 @@ export const UNATTENDED = {
   GIT_EDITOR: "true",
   GIT_SEQUENCE_EDITOR: "true",
   GCM_INTERACTIVE: "never",
+  GPG_TTY: "",
   SSH_ASKPASS: "false",
   SSH_ASKPASS_REQUIRE: "force",
 };

@@ -4,6 +4,7 @@ import type { Env } from "../paths.ts";
 import type { Facts } from "../readiness/facts.ts";
 import { oneLine } from "../text.ts";
 import type { Outcome } from "../watch/record.ts";
+import { ghCredentials } from "./access.ts";
 import { type Config, Git, withConfig } from "./git.ts";
 import type { Workspace } from "./worktree.ts";
 
@@ -23,15 +24,10 @@ export function isTestOrWorkflow(path: string): boolean {
 }
 
 /** The variables that, added to `env`, confine a repair's pushes to the PR's branch. The git shim reads them, and writes `log`. */
-export async function confinePushes(
-  space: Workspace,
-  facts: Facts,
-  log: string,
-  env: Env,
-  config: Config = [],
-): Promise<Env> {
+export async function confinePushes(space: Workspace, facts: Facts, log: string, env: Env): Promise<Env> {
   const { git, remote, url, branch } = space;
   writePrivate(log, "");
+  const config = ghCredentials(facts.ref.host);
   const before = Number(env.GIT_CONFIG_COUNT) || 0;
   const block: Config = [["url.merge-ready-allows-only-plain-git-push://.pushInsteadOf", url]];
   return {

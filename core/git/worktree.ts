@@ -83,7 +83,7 @@ async function plan(request: WorktreeRequest): Promise<Plan> {
     ["remote.fork.promisor", "true"],
     ["remote.fork.partialclonefilter", "blob:none"],
   ];
-  const credentials = ghCredentials(facts.ref.host, true);
+  const credentials = ghCredentials(facts.ref.host);
   const config: Config = [
     ...(findProgram("git-lfs", env) ? LFS : []),
     ...borrowed,
@@ -118,6 +118,7 @@ async function checkOut(git: Git, { branch, remote }: Workspace): Promise<void> 
     "checkout",
     "--quiet",
     "--force",
+    "--no-recurse-submodules",
     "--no-track",
     "-B",
     branch,
@@ -189,7 +190,8 @@ async function furnish({ paths, checkout, space, transport, progress }: Plan): P
   progress?.("Checking out submodules");
   const git = space.git.with(transport);
   // A relative URL is taken from the remote of the current branch, and a fork seldom has siblings.
-  await git.with([[`branch.${space.branch}.remote`, "origin"]]).run("submodule", "--quiet", "init");
+  const fromBase = git.with([[`branch.${space.branch}.remote`, "origin"]]);
+  for (const step of ["init", "sync"]) await fromBase.run("submodule", "--quiet", step);
   await git.run("submodule", "--quiet", "update", "--init", "--recursive", "--checkout");
 }
 

@@ -12,14 +12,16 @@ import { type WatchPaths, watchPaths } from "../watch/store.ts";
 import { compact, takeTurn } from "./child-turn.ts";
 import { portableEnv } from "./environment.ts";
 import { expectModel, type Launcher, startPi } from "./launcher.ts";
-import { expectPushable, gatherEvidence, preflight, refusalOf } from "./preflight.ts";
+import { expectHead, expectPushable, gatherEvidence, preflight, refusalOf } from "./preflight.ts";
 import { repairPrompt } from "./prompt.ts";
 import { type Reaper, startReaper } from "./reaper.ts";
 import type { Repairer, RepairJob, Turn } from "./repairer.ts";
+import type { Rpc } from "./rpc.ts";
 import { ensureSession } from "./session.ts";
 import { setUp } from "./setup.ts";
-import { NOTHING, Tally } from "./tally.ts";
+import { Tally } from "./tally.ts";
 
+const UNUSED_MS = 10_000;
 const NO_MODEL =
   "Repairs need Pi and a model. Install Pi, sign in with /login, then run `/merge-ready watch-ui` there and restart this watch.";
 
@@ -41,10 +43,8 @@ interface Setting {
 
 interface Ready {
   space: Workspace;
-  checkout?: Checkout;
-  env: Env;
-  /** The logs may still be arriving while Pi starts. */
-  prompt: Promise<string>;
+  pi: Rpc;
+  prompt: string;
 }
 
 function describePlace(fresh: boolean, setupCommand?: string): string {
@@ -60,56 +60,67 @@ function skillFlags(checkout?: Checkout): string[] {
   return folders.filter((folder) => existsSync(folder)).flatMap((folder) => ["--skill", folder]);
 }
 
+async function repairEnv(
+  { job, launcher, paths, reaper }: Setting,
+  space: Workspace,
+  checkout?: Checkout,
+): Promise<Env> {
+  // The launcher may have been somewhere else than in the checkout that is on its PATH.
+  const portable = portableEnv(launcher.env, checkout?.path ?? "/");
+  const confined = await confinePushes(space, job.facts, paths.pushes, portable);
+  return {
+    ...{ ...portable, ...reaper.env, ...UNATTENDED, ...confined },
+    PATH: join(shimsDir, "git") + delimiter + portable.PATH,
+    MERGE_READY_REPAIR: job.facts.url,
+    MERGE_READY_CHECKOUT: checkout?.path,
+  };
+}
+
 async function getReady({ github, agentDir }: ChildOptions, setting: Setting, signal: AbortSignal): Promise<Ready> {
-  const { job, launcher, paths, reaper } = setting;
+  const { job, launcher, model, paths, reaper } = setting;
   const { facts, settings, progress, report } = job;
   const gathered = gatherEvidence(github, job, signal);
   const marked = { ...launcher.env, ...reaper.env };
-  const worktree = await resetWorktree({ agentDir, facts, env: marked, signal, progress, report });
-  const { fresh, checkout, ...space } = worktree;
+  const { fresh, checkout, ...space } = await resetWorktree({ agentDir, facts, env: marked, signal, progress, report });
+  // The user allowed, and the bounds count, one particular head. Nothing is started in any other.
+  await expectHead(space.git, facts);
+  const env = await repairEnv(setting, space, checkout);
+  const args = ["--session", paths.session, ...skillFlags(checkout)];
+  const start = () => startPi(launcher, { model, cwd: paths.worktree, args, env: { ...env, MERGE_READY_CHILD: "1" } });
+  // Pi reads the project's files as it starts, so it starts beside the preflight only if no set-up can change them.
+  const early = settings.setupCommand ? undefined : start();
   const base = `origin/${facts.base.name}`;
-  const [conflict, confined] = await Promise.all([
-    preflight(github, space, job, base),
-    confinePushes(space, facts, paths.pushes, launcher.env),
-  ]);
-  // The launcher may have been somewhere else than in the checkout that is on its PATH.
-  const portable = portableEnv(launcher.env, checkout?.path ?? "/");
-  const env = {
-    ...{ ...portable, ...reaper.env, ...UNATTENDED, ...confined },
-    PATH: [join(shimsDir, "git"), join(shimsDir, "gh"), portable.PATH].join(delimiter),
-    MERGE_READY_REPAIR: facts.url,
-    MERGE_READY_CHECKOUT: checkout?.path,
-  };
+  const conflict = await preflight(github, space, job, base);
   if (settings.setupCommand) {
     progress("Running setupCommand");
     await setUp(space.git, settings.setupCommand, { env, minutes: settings.repairTimeoutMinutes });
   }
-  const place = describePlace(fresh, settings.setupCommand);
-  const prompt = gathered.then((evidence) => repairPrompt(job, { place, base, evidence: conflict ?? evidence }));
-  return { space, checkout, env, prompt };
+  const pi = early ?? start();
+  const [evidence] = await Promise.all([conflict ?? gathered, expectModel(pi, model, signal)]);
+  return {
+    space,
+    pi,
+    prompt: repairPrompt(job, { place: describePlace(fresh, settings.setupCommand), base, evidence }),
+  };
 }
 
-async function runTurn(setting: Setting, ready: Ready, signal: AbortSignal): ReturnType<Turn["run"]> {
-  const { job, launcher, model, paths, reaper } = setting;
+async function runTurn(setting: Setting, { space, pi, prompt }: Ready, signal: AbortSignal): ReturnType<Turn["run"]> {
+  const { job, paths, reaper } = setting;
   const { facts, settings, progress } = job;
-  const args = ["--session", paths.session, ...skillFlags(ready.checkout)];
-  const env = { ...ready.env, MERGE_READY_CHILD: "1" };
-  const pi = startPi(launcher, { model, cwd: paths.worktree, args, env });
   const stop = () => pi.stop().then(reaper.reap);
   const tally = new Tally();
   try {
-    const [prompt] = await Promise.all([ready.prompt, expectModel(pi, model, signal)]);
     const ending = await takeTurn(pi, prompt, tally, settings.repairTimeoutMinutes * 60_000, signal);
     // Whatever was cut off must be gone before its effects are read.
     if (ending.end !== "finished") await stop();
-    const effects = await readEffects(ready.space, facts, paths.pushes);
+    const effects = await readEffects(space, facts, paths.pushes);
     if (ending.end === "finished" && effects.pushed.length && settings.autoCompactRepair) {
       progress("Compacting the session");
       await compact(pi, signal);
     }
     return { ...ending, ...effects, tokens: tally.tokens, cost: tally.cost };
   } catch (error) {
-    return signal.aborted ? { ...NOTHING, end: "aborted" } : refusalOf(error);
+    return refusalOf(error);
   } finally {
     await stop();
   }
@@ -118,22 +129,21 @@ async function runTurn(setting: Setting, ready: Ready, signal: AbortSignal): Ret
 /** Repairs by a headless child of the user's Pi, in the PR's own worktree. */
 export function childRepairer(options: ChildOptions): Repairer {
   const paths = watchPaths(options.agentDir, prKey(options.ref));
-  let reaper: Reaper | undefined;
   return {
     async prepare(job, signal) {
       const [launcher, model] = [options.launcher(), options.model()];
       if (!launcher || !model) return { refused: NO_MODEL };
-      // A turn that was prepared need not have been run.
-      await reaper?.reap();
-      reaper = startReaper();
-      const setting = { job, launcher, model, paths, reaper };
+      const setting = { job, launcher, model, paths, reaper: startReaper() };
       try {
         expectPushable(job.facts);
         ensureSession(paths);
         const ready = await getReady(options, setting, signal);
+        // A turn that was prepared need not be run.
+        const unused = setTimeout(setting.reaper.reap, UNUSED_MS).unref();
         signal.addEventListener("abort", setting.reaper.reap);
         return {
           run(cancel) {
+            clearTimeout(unused);
             signal.removeEventListener("abort", setting.reaper.reap);
             return runTurn(setting, ready, cancel);
           },

@@ -123,7 +123,7 @@ export async function findLauncher(given: Env): Promise<{ launcher: Launcher; mo
   const program = findProgram("pi", env);
   if (!program) return undefined;
   // Old Pi prints its version on stderr.
-  const asked = async () => Object.values(await run(program, ["--version"], { env })).join(" ");
+  const asked = () => run(program, ["--version"], { env }).then(({ stdout, stderr }) => stdout + stderr);
   const version = piVersionAt(realpathSync(program)) ?? (await asked());
   const line = /\b0\.([1-6]?\d|7[0-8])\.\d/.test(version) ? "old" : "new";
   const launcher: Launcher = { command: [program], line, agentDir: agentDirOf(env), env };

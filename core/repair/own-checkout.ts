@@ -5,7 +5,7 @@ import { headRepoOf, type Workspace } from "../git/worktree.ts";
 import type { RepoRef } from "../github/url.ts";
 import type { Facts } from "../readiness/facts.ts";
 import { oneLine, shortOid } from "../text.ts";
-import { NotYet } from "./preflight.ts";
+import { expectHead } from "./preflight.ts";
 
 const ELSEWHERE = "or watch with --url, which repairs in a worktree";
 
@@ -54,10 +54,10 @@ export async function fetchTip(git: Git, remote: string, branch: string): Promis
 }
 
 /** Fast-forwards a clean checkout to the PR's head. Throws if it has commits that the PR lacks. */
-export async function catchUp({ git, remote, branch }: Workspace, { head }: Facts): Promise<void> {
+export async function catchUp({ git, remote, branch }: Workspace, facts: Facts): Promise<void> {
+  const { head } = facts;
   if ((await git.run("rev-parse", "HEAD")) === head.oid) return;
-  const tip = await fetchTip(git, remote, head.name);
-  if ((await git.run("rev-parse", tip)) !== head.oid) throw new NotYet("The PR's branch has just moved.");
+  await expectHead(git, facts, await fetchTip(git, remote, head.name));
   if (!(await git.isAncestor("HEAD", head.oid))) {
     throw new Error(
       `This checkout has local commits that the PR's head (${shortOid(head.oid)}) lacks, and a repair would publish them. Push them, ${ELSEWHERE}.`,

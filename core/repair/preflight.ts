@@ -10,6 +10,7 @@ import type { Refusal, RepairJob } from "./repairer.ts";
 import { squashedParent } from "./stack.ts";
 
 const SIGNING_MS = 20_000;
+const MOVED = "The PR's branch has just moved.";
 
 /** A refusal that may pass by itself. Any other error is one that needs the user. */
 export class NotYet extends Error {}
@@ -34,11 +35,15 @@ export function expectPushable(facts: Facts): void {
   );
 }
 
+export async function expectHead(git: Git, { head }: Facts, name = "HEAD"): Promise<void> {
+  if ((await git.run("rev-parse", name)) !== head.oid) throw new NotYet(MOVED);
+}
+
 /** Tries what the turn will end with, so that a missing key or permission costs no turn. */
 async function expectPush({ git, remote }: Workspace, { head }: Facts): Promise<void> {
   const flags = ["--dry-run", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"];
   const result = await git.attempt(["push", ...flags, remote, `${head.oid}:refs/heads/${head.name}`], 60_000);
-  if (/\[rejected\]/.test(result.stderr)) throw new NotYet("The PR's branch has just moved.");
+  if (/\[rejected\]/.test(result.stderr)) throw new NotYet(MOVED);
   if (!result.ok) throw new GitError("push", result);
 }
 
@@ -83,8 +88,6 @@ export async function preflight(
   base: string,
 ): Promise<string | undefined> {
   const { git } = space;
-  // The user allowed, and the bounds count, one particular head.
-  if ((await git.run("rev-parse", "HEAD")) !== facts.head.oid) throw new NotYet("The PR's branch has just moved.");
   const [evidence] = await Promise.all([
     blocker === "merge_conflicts" ? conflicts(github, git, facts, base) : undefined,
     expectPush(space, facts),

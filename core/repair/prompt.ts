@@ -47,6 +47,8 @@ export function repairPrompt(job: RepairJob, { place, base, evidence }: Briefing
     `A watch of ${facts.url} started this turn, and nobody is there to answer questions. Work on one of its openItems, \`${blocker}\`, at commit ${shortOid(facts.head.oid)}. You have ${settings.repairTimeoutMinutes} minutes. A plain \`git push\` reaches the PR's branch. Once you have pushed, end the turn with a short account of the cause and the fix: the watch waits for GitHub.`,
     place,
     blocker === "merge_conflicts" && `The base is already fetched. Start with \`git merge ${shellWord(base)}\`.`,
+    blocker === "unresolved_conversations" &&
+      "Work the threads listed under Evidence, and no others. Given a `threadId`, `merge_ready_threads` shows more of one.",
     rules(),
     guidance && `## The user's guidance for ${blocker}\n\n${guidance}`,
     note && `## The user's note\n\n${note}`,

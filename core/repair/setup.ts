@@ -50,6 +50,8 @@ export async function setUp(git: Git, command: string, { env, minutes }: { env: 
   );
   const patterns = made.map((path) => `/${path.replace(/[\\*?[ ]/g, "\\$&").replaceAll("\n", "?")}\n`);
   appendFileSync(join(git.cwd, ".git/info/exclude"), patterns.join(""));
+  // Nor is a lock file that an installer rewrote, which would also stand in the way of a merge.
+  await git.run("reset", "--quiet", "--hard", "--no-recurse-submodules");
   if (!fault) return;
   const said = output.trim().split("\n").map(cleanLine).join("\n");
   throw new Error(`setupCommand ${fault}. Fix it in Pi's settings, then restart the watch.${said && `\n${said}`}`);

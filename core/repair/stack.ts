@@ -45,7 +45,7 @@ export async function squashedParent(
     const tip = own.includes(headRefOid) ? headRefOid : undefined;
     if (!tip && !shares) continue;
     // Once the squash has been merged in, later conflicts are ordinary ones.
-    if (mergeCommit && (await git.ask("rev-list", "HEAD"))?.includes(mergeCommit.oid)) continue;
+    if (mergeCommit && (await git.isAncestor(mergeCommit.oid, "HEAD"))) continue;
     const range = `${base}..${tip ?? oldest}`;
     const touched = await git.list("log", "--format=", "--name-only", "--no-renames", "-z", range, "--");
     if (files.some((file) => touched.includes(file))) return { number, tip };

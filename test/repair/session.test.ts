@@ -29,7 +29,7 @@ const repairOf = (pull: Pull) =>
 test("a checkout that is behind is repaired through an outage, with pushes confined for that turn only", async () => {
   const { model } = rig.world;
   const { pull, sh, watch } = await start({ private: true });
-  await sh("git config --unset credential.helper");
+  await sh("git config credential.helper store");
   pull.push({ "later.txt": "later\n" });
   await rig.world.github.idle();
   const script = turn(bash("git push origin HEAD:other"), bash(FIX));
@@ -38,12 +38,14 @@ test("a checkout that is behind is repaired through an outage, with pushes confi
   expect(await repairOf(pull)).toMatchObject({ end: "finished", pushed: [{ subject: "Fix the value" }], tokens: 3300 });
   expect(rig.results()[0]).toContain("refused a push to another branch");
   expect(model.compactions).not.toEqual([]);
+  expect(rig.world.machine.read(".git-credentials")).toBe("");
   expect(await sh("cat later.txt; git status --porcelain")).toBe("later");
   expect(pi.events.find(({ type }) => type === "message_end")?.message.role).not.toBe("user");
 
-  expect((await pi.bash("git -c credential.helper='!gh auth git-credential' push origin HEAD:other")).isError).toBe(
-    false,
-  );
+  expect(
+    (await pi.bash("git -c credential.helper= -c credential.helper='!gh auth git-credential' push origin HEAD:other"))
+      .isError,
+  ).toBe(false);
   expect(pull.repo.branches.has("other")).toBe(true);
 });
 

@@ -98,7 +98,8 @@ describe("like the user's own checkout", () => {
     const pull = await rig.world.project({ files: { ".gitmodules": gitmodules, lib: { submodule: library.tip.oid } } });
     machine.write(join(await rig.checkout(pull), ".env"), "KEY=1\n");
     const settings = {
-      setupCommand: 'cp "$MERGE_READY_CHECKOUT/.env" . && mkdir -p deps && cat lib/lib.txt >> deps/runs',
+      setupCommand:
+        'cp "$MERGE_READY_CHECKOUT/.env" . && mkdir -p deps && cat lib/lib.txt | tee -a deps/runs notes.txt',
     };
     expect([await rig.refusal(pull, { settings }), await rig.refusal(pull, { settings })]).toEqual([
       undefined,
@@ -123,6 +124,14 @@ describe("reaching the branch", () => {
     expect(mergeStateStatus(pull)).toBe("CLEAN");
     expect(pull.read(".pi/settings.json")).toBe("{}");
     expect(pull.repo.branches.has(pull.branch)).toBe(false);
+  });
+
+  test("a fork's own main branch is pushed to the fork, never to the base", async () => {
+    const pull = await rig.world.project({ fork: true, branch: "main" });
+    const base = pull.baseOid;
+    rig.world.model.script = turn(bash(`${FIX} origin main`));
+    await rig.repair(pull);
+    expect([mergeStateStatus(pull), pull.baseOid]).toEqual(["CLEAN", base]);
   });
 
   test("SSH is used where the checkout uses it, through its alias", async () => {
@@ -275,10 +284,23 @@ describe("nothing is lost", () => {
       /^On branch .*\n.*up to date.*\n\nYou are in a sparse checkout.*\n\nnothing to commit/,
     );
     expect(await sh("git rev-parse HEAD")).toBe(pull.headOid);
+    const own = await rig.world.clone(pull);
+    await rig.world.machine.git(own, "fetch", paths.worktree, `${branch}:rescued`);
 
     expect(await releaseWorktree(paths, { env })).toContain(branch);
     expect(await releaseWorktree(paths, { discard: true })).toBeUndefined();
     expect(existsSync(paths.worktree)).toBe(false);
+  });
+
+  test("work in a submodule keeps the worktree", async () => {
+    const library = rig.world.github.repo("acme/parts", { files: { "lib.txt": "shared\n" } });
+    const gitmodules = `[submodule "lib"]\npath = lib\nurl = ${library.url}.git\n`;
+    const { pull, paths, env, sh } = await made({
+      files: { ".gitmodules": gitmodules, lib: { submodule: library.tip.oid } },
+    });
+    await sh("echo mine > lib/lib.txt");
+    expect(await rig.refusal(pull, { settings: { setupCommand: "true" } })).toBeUndefined();
+    expect([await sh("cat lib/lib.txt"), await heldWork(paths, env)]).toEqual(["mine", "uncommitted edits"]);
   });
 
   test("a force push by the author is not taken for unpushed work, and a stash is", async () => {
