@@ -124,7 +124,7 @@ export function Discard(asked: Asked): ReactNode {
       request={discard}
       onSubmit={(ids) => discard.mutate({ ids })}
     >
-      <p className="wrap-anywhere">{asked.rows[0].heldWork}</p>
+      <p className="wrap-anywhere">It holds {asked.rows[0].heldWork}.</p>
     </Confirm>
   );
 }

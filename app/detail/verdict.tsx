@@ -42,7 +42,7 @@ export function Verdict({ row, run }: { row: Row; run: Run }): ReactNode {
       </div>
       {row.heldWork && (
         <div className="flex items-center gap-3 bg-amber/8 px-3 py-2">
-          <p className="min-w-0 flex-1 wrap-anywhere">The worktree holds what GitHub does not have: {row.heldWork}.</p>
+          <p className="min-w-0 flex-1 wrap-anywhere">The worktree holds {row.heldWork}.</p>
           {button("discard")}
         </div>
       )}

@@ -1,0 +1,123 @@
+import type { Page } from "@playwright/test";
+import { expect, reply, test } from "./fixtures.ts";
+
+test("the token leaves the address, lasts, and is sent only in a header", async ({ ui, page, context }) => {
+  const [origin = "", token = ""] = ui.running.url.split("#token=");
+  const pull = ui.pull("Private plans");
+  const urls: string[] = [];
+  context.on("request", (request) => urls.push(request.url()));
+  await page.goto(origin);
+  await expect(page.getByRole("main")).toContainText(/This page needs its token.*\/merge-ready watch-ui/);
+  await ui.expectAccessible();
+  await page.goto(`${origin}#token=wrong`);
+  await expect(page.getByText("This token is no longer valid")).toBeVisible();
+
+  await ui.show(pull);
+  await expect(page).toHaveURL(origin);
+  await ui.open(pull);
+  await page.goBack();
+  await expect(page).toHaveURL(origin);
+  await page.reload();
+  await expect(ui.row(pull)).toBeVisible();
+  const second = await context.newPage();
+  await second.goto(origin);
+  await expect(ui.row(pull, "Ready", second)).toBeVisible();
+  expect(await context.cookies()).toEqual([]);
+  expect(urls.filter((url) => url.includes(token))).toEqual([]);
+});
+
+test("ten tabs all stay current, and the one in use can act", async ({ ui, page, context }) => {
+  const pull = ui.pull("Everywhere", { state: "IN_PROGRESS" });
+  await ui.show(pull);
+  await ui.open(pull, "Transcript");
+  const tabs: Page[] = [page];
+  while (tabs.length < 10) {
+    const tab = await context.newPage();
+    await tab.goto(page.url());
+    await expect(ui.row(pull, "Waiting", tab)).toBeVisible();
+    tabs.push(tab);
+  }
+  pull.check("test");
+  await ui.reread(pull);
+  ui.write(pull, [reply("Heard by all.")]);
+  for (const tab of tabs) {
+    await expect(ui.row(pull, "Ready", tab)).toBeVisible();
+    await expect(tab.getByRole("log")).toHaveText("Heard by all.");
+  }
+  await ui.button("Stop").click();
+  for (const tab of tabs) await expect(ui.row(pull, "Stopped", tab)).toBeVisible();
+});
+
+test("a hidden tab counts in its title, and notifies once when asked to", async ({ ui, page }) => {
+  // A headless browser has no desktop, and never hides a tab.
+  await page.addInitScript(() => {
+    const shown: string[] = [];
+    class Recorded {
+      static permission = "granted";
+      static requestPermission = async () => "granted";
+      constructor(title: string) {
+        shown.push(title);
+      }
+    }
+    Object.assign(window, { Notification: Recorded, shown });
+    Object.defineProperties(document, {
+      hidden: { value: true },
+      visibilityState: { value: "hidden" },
+      hasFocus: { value: () => false },
+    });
+  });
+  const [first, second] = [ui.pull("First"), ui.pull("Second")];
+  await ui.show(first, second);
+  first.draft = true;
+  await ui.reread(first);
+  await expect(page).toHaveTitle("(1) Needs you · Merge Ready");
+
+  await ui.button("Desktop notifications").click();
+  await expect(ui.button("Desktop notifications")).toHaveAttribute("aria-pressed", "true");
+  second.draft = true;
+  await ui.reread(first, second);
+  await expect(page).toHaveTitle("(2) Needs you · Merge Ready");
+  first.draft = false;
+  await ui.reread(first, second);
+  await expect.poll(() => page.evaluate("shown")).toEqual(["acme/app#2 needs you", "acme/app#1 is ready"]);
+});
+
+test("after a restart watches are stale, never ready, until one button resumes them", async ({ ui, page }) => {
+  const pulls = [ui.pull("One"), ui.pull("Two")];
+  await ui.show(...pulls);
+  await ui.quit();
+  await expect(ui.group("Notices")).toContainText(/Connection lost.*\/merge-ready watch-ui/);
+  await expect(page).toHaveTitle("Disconnected · Merge Ready");
+  await expect(page.getByRole("main")).toHaveCSS("filter", "grayscale(1)");
+  await ui.expectAccessible();
+
+  await ui.launch({ launcher: undefined, model: undefined });
+  for (const pull of pulls) await expect(ui.row(pull, "Stale").getByLabel("Not current. Not read yet")).toBeVisible();
+  await expect(ui.group("Notices")).toContainText(/Watching without repairs.*\/login/);
+  await ui.expectAccessible();
+  await ui.button("Resume all").click();
+  for (const pull of pulls) await expect(ui.row(pull, "Ready")).toBeVisible();
+});
+
+test("a lost login and a rate limit say what to do, and an old reading looks old", async ({ ui, page }) => {
+  const { github, machine } = ui.world;
+  const pull = ui.pull("Was fine");
+  const old = ui.row(pull).getByLabel(/^Not current/);
+  await ui.show(pull);
+  await expect(old).toBeHidden();
+  github.revoke();
+  await ui.reread(pull);
+  await expect(ui.group("Notices")).toContainText(/Not signed in.*gh auth login/);
+  await expect(old).toBeVisible();
+  await expect(ui.group("Ready")).toBeHidden();
+
+  machine.signIn();
+  await ui.reread(pull);
+  await expect(ui.row(pull, "Ready")).toBeVisible();
+  await page.clock.setFixedTime(Date.now() + 600_000);
+  await expect(old).toHaveText(/^(9|10)m$/);
+
+  github.exhaust(3_000_000);
+  await ui.reread(pull);
+  await expect(ui.group("Notices")).toContainText(/Rate limited until \d+:\d\d.*\((39|40)m\)/);
+});

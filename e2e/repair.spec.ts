@@ -1,0 +1,105 @@
+import { existsSync } from "node:fs";
+import { bash, call, FIX, say, turn } from "../test/support/index.ts";
+import { expect, test } from "./fixtures.ts";
+
+test("a failing PR that is added on the page is repaired in plain sight", async ({ ui, page }) => {
+  const { github, model } = ui.world;
+  const pull = await ui.world.project({ title: "Add the feature" });
+  const broken = pull.headOid;
+  let proceed = () => {};
+  const seen = new Promise<void>((resolve) => {
+    proceed = resolve;
+  });
+  const edit = call("edit", { path: "value.txt", edits: [{ oldText: "broken", newText: "ok" }] });
+  model.script = turn(
+    bash("sh check.sh", "First I **reproduce** it."),
+    () => seen.then(() => edit),
+    bash(FIX),
+    say("The value was wrong."),
+  );
+
+  await ui.show();
+  await ui.button("Paste URLs").click();
+  await page.getByLabel("Pull request URLs").fill(pull.url);
+  await ui.button("Watch 1 PR").click();
+  await expect(ui.row(pull, "Agent working")).toBeVisible();
+  await ui.open(pull, "Transcript");
+
+  await expect(ui.log.locator("strong")).toHaveText("reproduce");
+  await ui.button(/bash sh check.sh/).click();
+  await expect(ui.log).toContainText("expected ok, got broken");
+  expect(pull.headOid).toBe(broken);
+  proceed();
+  await expect(ui.log).toContainText(/-\s*1 broken\s*\+\s*1 ok/);
+  await expect(ui.log).toContainText("The value was wrong.");
+  await ui.expectAccessible();
+
+  await expect(ui.row(pull, "Ready").getByLabel("1 of 5 repairs used")).toBeVisible();
+  expect(github.did("push", pull)).toHaveLength(1);
+  expect(pull.read("value.txt")).toBe("ok\n");
+  await expect(page.getByRole("banner")).toContainText(/1 repair today · \$0\.02/);
+
+  await ui.tab("Timeline");
+  await expect(ui.details.getByText("Confirmed by GitHub", { exact: true })).toBeVisible();
+  const commit = ui.details.getByRole("link", { name: pull.headOid.slice(0, 7) });
+  await expect(commit).toHaveAttribute("href", `${pull.url}/commits/${pull.headOid}`);
+  await ui.button("Diff of 1 file").click();
+  await expect(ui.details).toContainText(/value\.txt.*-broken\s*\+ok/s);
+  await ui.expectAccessible();
+
+  await ui.tab("Overview");
+  await expect(ui.group("Latest repair")).toContainText("The value was wrong.");
+});
+
+test("Stop ends a repair, Restart passes on a note, and Take over hands out the session", async ({ ui }) => {
+  const { github, model } = ui.world;
+  const pull = await ui.world.project();
+  model.script = () => "hang";
+  await ui.show(pull);
+  await expect.poll(() => model.turns.length).toBe(1);
+  await ui.open(pull);
+  await ui.button("Stop").click();
+  await expect(ui.row(pull, "Stopped")).toBeVisible();
+
+  model.script = turn(bash("echo half done > value.txt"), "hang");
+  await ui.button("Restart").click();
+  await ui.dialog.getByLabel("Note for the next repair").fill("Leave check.sh alone.");
+  await ui.expectAccessible();
+  await ui.button("Restart", ui.dialog).click();
+  await expect.poll(() => model.requests.at(-1)?.step).toBe(1);
+  expect(model.turns[0]?.prompt).not.toContain("Leave check.sh alone.");
+  expect(model.turns[1]?.prompt).toContain("Leave check.sh alone.");
+
+  await ui.confirm("Take over");
+  await expect.poll(() => ui.clipboard()).toMatch(/^pi --session '.*\.jsonl'$/);
+  await expect(ui.dialog).toContainText(await ui.clipboard());
+  await ui.button("Close", ui.dialog).click();
+  await expect(ui.row(pull, "Stopped")).toContainText("unpushed");
+  await ui.button("Copy the worktree").click();
+  await expect.poll(() => ui.clipboard()).not.toContain("--session");
+  const worktree = await ui.clipboard();
+  expect(ui.world.machine.read(`${worktree}/value.txt`)).toBe("half done\n");
+
+  await ui.confirm("Discard");
+  await expect(ui.row(pull)).not.toContainText("unpushed");
+  expect(existsSync(worktree)).toBe(false);
+  expect(github.did("push")).toEqual([]);
+});
+
+test("an outsider's PR waits for Allow, and a provider's refusal pauses repairs", async ({ ui }) => {
+  const { model } = ui.world;
+  const pull = await ui.world.project({ author: "outsider", fork: true });
+  model.script = () => ({ status: 401 });
+  await ui.show(pull);
+  await ui.row(pull, "Needs you").click();
+  await ui.button("Allow").click();
+  await expect(ui.dialog).toContainText(pull.headOid.slice(0, 7));
+  expect(model.requests).toEqual([]);
+  await ui.button("Allow", ui.dialog).click();
+
+  await expect(ui.group("Notices")).toContainText(/Repairs are paused until \d/);
+  model.script = turn(bash(FIX));
+  await ui.button("Try again now").click();
+  await expect.poll(() => pull.read("value.txt")).toBe("ok\n");
+  await expect(ui.group("Notices")).toBeEmpty();
+});
