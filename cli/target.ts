@@ -1,5 +1,5 @@
 import type { GitHub } from "../core/github/client.ts";
-import { readStatus } from "../core/github/read.ts";
+import { readToken } from "../core/github/login.ts";
 import { type PrRef, parsePrUrl } from "../core/github/url.ts";
 import { headline, renderStatus } from "../core/readiness/render.ts";
 import type { Reading, Status } from "../core/readiness/status.ts";
@@ -8,10 +8,20 @@ import { EXIT } from "./usage.ts";
 
 const COLOURS = { ready: "green", blocked: "red", pending: "yellow", unknown: "magenta" } as const;
 
+/** A client whose token `gh` has been reading while the client's libraries load. */
+export async function connect(url?: string): Promise<GitHub> {
+  const host = url === undefined ? (process.env.GH_HOST ?? "github.com") : parsePrUrl(url).host;
+  const token = readToken(host, process.env);
+  // The first request meets the same failure, and reports it.
+  token.catch(() => {});
+  const { GitHub } = await import("../core/github/client.ts");
+  return new GitHub({ early: { host, token } });
+}
+
 /** The PR at `url`, or the current branch's. */
-export async function readTarget(github: GitHub, url: string | undefined, signal?: AbortSignal): Promise<Reading> {
-  if (url !== undefined) return readStatus(github, parsePrUrl(url), { signal });
-  return (await import("../core/github/current.ts")).readCurrent(github, process.cwd(), { signal });
+export async function readTarget(github: GitHub, url: string | undefined): Promise<Reading> {
+  if (url !== undefined) return (await import("../core/github/read.ts")).readStatus(github, parsePrUrl(url));
+  return (await import("../core/github/current.ts")).readCurrent(github, process.cwd());
 }
 
 export async function refOf(github: GitHub, url: string | undefined): Promise<PrRef> {

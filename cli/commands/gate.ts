@@ -1,16 +1,16 @@
 import { parseFlags, urlArgument } from "../../core/args.ts";
 import { allow, requireResolved } from "../../core/gate/check.ts";
-import { GitHub } from "../../core/github/client.ts";
 import { prName } from "../../core/github/url.ts";
 import { agentDirOf } from "../../core/paths.ts";
 import { shortOid } from "../../core/text.ts";
-import { refOf } from "../target.ts";
+import { connect, refOf } from "../target.ts";
 
 export async function run(args: string[], usage: string): Promise<number> {
   const { values, positionals } = parseFlags(args, { url: { type: "string" } }, usage);
-  const github = new GitHub();
+  const url = urlArgument(values.url, positionals, usage);
+  const github = await connect(url);
   const gate = { github, agentDir: agentDirOf(process.env), via: "merge-ready gate", outside: true };
-  const read = await requireResolved(gate, await refOf(github, urlArgument(values.url, positionals, usage)));
+  const read = await requireResolved(gate, await refOf(github, url));
   allow(gate, read);
   console.log(`Every review thread of ${prName(read.ref)} is resolved, at ${shortOid(read.head)}.`);
   return 0;

@@ -1,17 +1,16 @@
 import { parseFlags } from "../../core/args.ts";
-import { GitHub } from "../../core/github/client.ts";
 import { prUrl } from "../../core/github/url.ts";
 import { describeAdded } from "../../core/launch/added.ts";
 import { findSupervisor, openPage, type Running } from "../../core/launch/client.ts";
 import { stopSupervisor } from "../../core/launch/stop.ts";
 import { agentDirOf } from "../../core/paths.ts";
 import { oneLine } from "../../core/text.ts";
-import { refOf } from "../target.ts";
+import { connect, refOf } from "../target.ts";
 
 const NOT_RUNNING = "The watch UI is not running.";
 
 async function add({ api }: Running, given: string[], byAgent: boolean): Promise<number> {
-  const urls = given.length ? given : [prUrl(await refOf(new GitHub(), undefined))];
+  const urls = given.length ? given : [prUrl(await refOf(await connect(), undefined))];
   const results = await (byAgent
     ? api.watches.handOver.mutate({ urls })
     : api.watches.add.mutate({ urls, options: {} }));

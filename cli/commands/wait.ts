@@ -1,12 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseFlags, urlArgument } from "../../core/args.ts";
-import { GitHub } from "../../core/github/client.ts";
 import { prUrl } from "../../core/github/url.ts";
 import { isPassing } from "../../core/readiness/facts.ts";
 import { headline } from "../../core/readiness/render.ts";
 import type { Reading } from "../../core/readiness/status.ts";
 import { oneLine } from "../../core/text.ts";
-import { readTarget, report } from "../target.ts";
+import { connect, readTarget, report } from "../target.ts";
 
 const FLAGS = {
   url: { type: "string" },
@@ -37,8 +36,8 @@ function pauseAfter({ status, gaps }: Reading, reads: number): number {
 export async function run(args: string[], usage: string): Promise<number> {
   const { values, positionals } = parseFlags(args, FLAGS, usage);
   const end = Date.now() + parseTimeout(values.timeout);
-  const github = new GitHub();
   let url = urlArgument(values.url, positionals, usage);
+  const github = await connect(url);
   let told = "";
   for (let reads = 0; ; reads++) {
     const reading = await readTarget(github, url);

@@ -49,6 +49,8 @@ export interface RateLimit {
 export interface ClientOptions {
   env?: Env;
   fetch?: typeof fetch;
+  /** A token that is already being read, so that `gh` can run while this module loads. */
+  early?: { host: string; token: Promise<string> };
 }
 
 export interface CallOptions {
@@ -70,7 +72,8 @@ export class GitHub {
   readonly #limits = new Map<string, RateLimit>();
   readonly #octokit = new Octokit({ userAgent: "pi-merge-ready", log: silence() });
 
-  constructor({ env = process.env, fetch = proxiedFetch(env) }: ClientOptions = {}) {
+  constructor({ env = process.env, fetch = proxiedFetch(env), early }: ClientOptions = {}) {
+    if (early) this.#keep(early.host, early.token);
     this.env = env;
     this.#fetch = fetch;
   }
@@ -136,12 +139,12 @@ export class GitHub {
   }
 
   #token(host: string): Promise<string> {
-    let token = this.#tokens.get(host);
-    if (!token) {
-      token = readToken(host, this.env);
-      token.catch(() => this.#tokens.delete(host));
-      this.#tokens.set(host, token);
-    }
+    return this.#tokens.get(host) ?? this.#keep(host, readToken(host, this.env));
+  }
+
+  #keep(host: string, token: Promise<string>): Promise<string> {
+    token.catch(() => this.#tokens.delete(host));
+    this.#tokens.set(host, token);
     return token;
   }
 
