@@ -98,7 +98,7 @@ export function settle(
 }
 
 /** A REST read is the documented way to have GitHub compute mergeability. Its answer is of no interest. */
-function nudge(github: GitHub, { host, owner, repo, number }: PrRef, signal?: AbortSignal): void {
+export function nudge(github: GitHub, { host, owner, repo, number }: PrRef, signal?: AbortSignal): void {
   github
     .rest(host, "GET /repos/{owner}/{repo}/pulls/{number}", { owner, repo, number }, z.unknown(), { signal })
     .catch(() => {});

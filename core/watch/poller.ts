@@ -1,7 +1,7 @@
 import type { GitHub } from "../github/client.ts";
 import { GitHubFault, outage } from "../github/fault.ts";
 import { changeSince, type Fingerprint, probe } from "../github/probe.ts";
-import { readMany } from "../github/read.ts";
+import { nudge, readMany } from "../github/read.ts";
 import type { PrRef } from "../github/url.ts";
 import { unreadable } from "../readiness/classify.ts";
 import type { Reading } from "../readiness/status.ts";
@@ -13,6 +13,7 @@ import { backOff, type Job, type Lately, type Polled, plan } from "./pace.ts";
 const TICK_MS = 3000;
 // Halving a batch around one bad PR never fails more than twice in a row.
 const OUTAGE_AFTER = 4;
+const NUDGE_AFTER = 3;
 const HALVED_FOR_MS = 60_000;
 const URGENCY = [undefined, "progress", "changed", "failure", "asked"];
 
@@ -109,13 +110,18 @@ export class Poller {
     for (const entry of members) entry.want = undefined;
     const refs = members.map((entry) => entry.ref);
     const previous = members.flatMap((entry) => entry.reading ?? []);
-    const readings = await readMany(this.#github, refs, previous, { signal: this.#signal }).catch((error) => {
+    // A ruleset can fail a whole query, so a PR that keeps failing alone is tried without them now and then.
+    const [first] = members;
+    const rulesets = members.length > 1 || Boolean(first?.reading?.facts) || (first?.misses ?? 0) % 4 !== 3;
+    const readings = await readMany(this.#github, refs, previous, { signal: this.#signal, rulesets }).catch((error) => {
       for (const [index, entry] of members.entries()) raise(entry, wants[index]);
       throw error;
     });
     for (const [index, entry] of members.entries()) {
       const reading = readings[index] as Reading;
       Object.assign(entry, { answered: entry.probed, misses: reading.gaps.length ? entry.misses + 1 : 0 });
+      const isStuck = entry.misses === NUDGE_AFTER && reading.gaps.some(({ kind }) => kind === "unsettled");
+      if (isStuck) nudge(this.#github, entry.ref, this.#signal);
       this.#deliver(entry, reading, at);
     }
   }

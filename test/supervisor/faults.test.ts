@@ -212,7 +212,10 @@ describe("damage", () => {
     pull.push();
     pull.check("test", "FAILURE");
     await ui.refresh(pull);
-    expect(await ui.sees(pull, "needs_you")).toMatchObject({ text: expect.stringContaining("ENAME"), options: { reviews: false } });
+    expect(await ui.sees(pull, "needs_you")).toMatchObject({
+      text: expect.stringContaining("ENAME"),
+      options: { reviews: false },
+    });
     expect(fs.readFileSync(record, "utf8")).toBe(stored);
     expect(world.model.requests).toEqual([]);
   });

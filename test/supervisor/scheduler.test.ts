@@ -171,6 +171,20 @@ describe("faults", () => {
     expect(verdicts(watched)).toEqual(["ci_running", "ci_failing"]);
   });
 
+  it("still reads a PR whose rulesets fail the query", async () => {
+    github.fault(({ query }) => query?.includes("rules(") && { status: 500 });
+    const [lone] = fleet(1, "FAILURE");
+    await pass(20 * SECOND);
+    expect(lone.readings.some(({ facts }) => facts)).toBe(true);
+  });
+
+  it("asks GitHub once to compute a mergeability that stays unknown", async () => {
+    const [lone] = fleet(1, "SUCCESS");
+    lone.pull.override = { mergeable: "UNKNOWN", mergeStateStatus: "UNKNOWN" };
+    await pass(5 * MINUTE);
+    expect(github.requests.filter(({ kind }) => kind === "rest")).toHaveLength(1);
+  });
+
   it("reads in full on a host that rejects the probe", async () => {
     github.missingFields["github.com"] = ["StatusCheckRollupContextConnection.checkRunCountsByState"];
     const watched = fleet(3);
