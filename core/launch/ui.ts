@@ -74,7 +74,7 @@ export async function ensureUi(agentDir: string, env: Env, progress: Progress): 
   if (isInstalled && existsSync(shipped)) return shipped;
   const stamp = uiStamp();
   if (readText(join(shipped, "stamp")) === stamp) return shipped;
-  if (!isInstalled && existsSync(join(packageRoot, "node_modules", "next"))) {
+  if (!isInstalled && existsSync(join(packageRoot, "node_modules", "tailwindcss"))) {
     progress("Building the watch UI…");
     await npm(["run", "build"], packageRoot, env);
     return shipped;
