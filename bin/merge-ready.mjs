@@ -4,7 +4,8 @@ import module from "node:module";
 module.enableCompileCache?.();
 try {
   // Node 20 cannot strip types, and later versions refuse to under node_modules.
-  const { createJiti } = await import("jiti");
+  // require is used since import would first scan the whole bundle for its exports.
+  const { createJiti } = module.createRequire(import.meta.url)("jiti");
   const { main } = await createJiti(import.meta.url, { interopDefault: false }).import("../cli/main.ts");
   process.exitCode = await main(process.argv.slice(2));
 } catch (error) {

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import type { GitHub } from "../core/github/client.ts";
 import { readToken } from "../core/github/login.ts";
 import { type PrRef, parsePrUrl } from "../core/github/url.ts";
@@ -15,6 +16,8 @@ export async function connect(url?: string): Promise<GitHub> {
   // The first request meets the same failure, and reports it.
   token.catch(() => {});
   const { GitHub } = await import("../core/github/client.ts");
+  // Node would spend 70 ms optimizing undici's WebAssembly parser, and wait for that at exit.
+  if (!process.versions.bun) setFlagsFromString("--liftoff-only");
   return new GitHub({ early: { host, token } });
 }
 

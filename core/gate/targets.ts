@@ -54,8 +54,10 @@ async function pullsInBranchMove(
   const { github, signal } = gate;
   const node = "node" in move.repo ? await nodeOf(move.repo.node, move.repo.host, place, gate) : undefined;
   const repo = "path" in move.repo ? await repoOf(move.repo, place, gate) : await repoAt(node?.url ?? "", place);
+  // gh fills this placeholder in.
+  const current = (await run("git", ["branch", "--show-current"], place)).stdout.trim();
   const [base = "", head = ""] = [move.base ?? node?.branch, move.head].map((name) =>
-    name?.replace(/^refs\/heads\//, ""),
+    name?.replace(/^refs\/heads\//, "").replace("{branch}", current),
   );
   const pulls = await pullsLandingOn(github, repo, base, { signal });
   const carried = pulls.length ? await commitsAhead(github, repo, { base, head }, { signal }) : [];

@@ -102,6 +102,8 @@ const HARMLESS = [
   'git commit -m "never run sudo gh pr merge 7"',
   "echo /usr/bin/gh pr merge 7",
   "sudo echo gh pr merge 7",
+  "uv run pytest -k 'gh pr merge'",
+  "git commit -m \"$(cat <<'EOF'\nDon't run `gh pr merge` (ever)\nEOF\n)\"",
   "# /usr/bin/gh pr merge 7",
   "cat > NOTES.md <<'EOF'\n$(sudo gh pr merge 7)\nEOF",
   "rg 'gh pr merge' . | xargs echo",

@@ -55,6 +55,7 @@ describe("an agent's command", () => {
     "gh api 'repos/{owner}/{repo}/pulls/1/merge' -XPUT",
     `gh api graphql -F query=@- -f id=${held.id} < ~/m.graphql`,
     "gh api repos/acme/app/merges -f base=main -f head=feature",
+    "gh api repos/acme/app/merges -f base=main -F 'head={branch}'",
     `gh api -X PATCH repos/acme/app/git/refs/heads/main -f sha=${held.headOid}`,
     `gh api graphql -f query='mutation { mergeBranch(input: {repositoryId: "${held.repo.id}", base: "main", head: "feature"}) { clientMutationId } }'`,
     "git push origin HEAD:main",

@@ -9,6 +9,8 @@ const RESETS_PATH = /^(sudo|doas)$/;
 // These take words of their own first, and run the command elsewhere or with their own PATH.
 const RUNS_ELSEWHERE =
   /^(asdf|aws-vault|conda|devbox|direnv|docker|flock|mise|nix|op|podman|poetry|runuser|ssh|su|tmux|uv)$/;
+// These can take the command as one string.
+const TAKES_SCRIPT = /^(env|flock|parallel|runuser|ssh|su|tmux|watch)$/;
 
 export interface Unwrapped {
   words: string[];
@@ -48,8 +50,8 @@ export function unwrap(given: string[]): Unwrapped {
     const start = found < 0 ? args.length : found;
     const options = args.slice(0, start);
     if (leavesPath(name, options)) result.around ??= name;
-    // ssh, su -c, watch and env -S take the command as one string.
-    if (name !== "find") result.scripts.push(...args.slice(0, start + 1).filter((word) => /^[^=]*\s/.test(word)));
+    if (TAKES_SCRIPT.test(name))
+      result.scripts.push(...args.slice(0, start + 1).filter((word) => /^[^=]*\s/.test(word)));
     result.words = args.slice(start);
   }
 }
