@@ -44,6 +44,7 @@ export function rowOf(watch: Supervised, maxRepairs: number): Row {
     number: ref.number,
     title: known?.status.pr?.title ?? record.title,
     blocker: reading?.status.openItems[0]?.id,
+    merged: known?.status.pr?.lifecycle === "merged" || undefined,
     head: known?.facts?.head.oid,
     checks: known?.status.signals?.checks,
     openThreads: known?.status.signals?.unresolvedConversations,

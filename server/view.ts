@@ -21,6 +21,8 @@ export interface Row {
   text: string;
   /** The first open item of the last reading. */
   blocker?: ItemId;
+  /** The last reading found it merged. */
+  merged?: boolean;
   /** The commit that was last read, which Merge is pinned to. */
   head?: string;
   /** Of the checks that count. */
