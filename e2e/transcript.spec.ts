@@ -31,6 +31,13 @@ test("it opens at its end, follows until the user scrolls up, and reaches back",
   await expect(step(300)).toBeInViewport();
   ui.write(pull, replies(301, 301));
   await expect(step(301)).toBeInViewport();
+
+  ui.write(pull, [{ role: "toolResult", toolName: "bash", content: "output\n".repeat(200) }]);
+  await ui.button(/^bash/).click();
+  await expect(ui.button("Jump to latest")).toBeVisible();
+  await expect(ui.button(/^bash/)).toBeInViewport();
+  await page.keyboard.press("3");
+  await expect(ui.log).toBeFocused();
 });
 
 test("it resumes after a reconnect with no gap and no repeat", async ({ ui }) => {

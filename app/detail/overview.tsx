@@ -74,10 +74,11 @@ function Settings({ row, detail: { model, note, session, worktree } }: { row: Ro
 export function Overview({ row, detail }: { row: Row; detail: Detail }): ReactNode {
   const { status, timeline } = detail;
   const old = isOld(row, useNow());
+  const faded = old ? "grayscale" : "";
   const last = timeline.findLast((moment) => moment.repair);
   return (
     <div className="space-y-6">
-      <div className={`space-y-6 ${old ? "grayscale" : ""}`}>
+      <div className={faded}>
         <Part title="Open items" aside={old && status ? "From an old reading" : undefined}>
           {status?.openItems.map((item) => (
             <Item key={item.id} item={item} />
@@ -85,7 +86,6 @@ export function Overview({ row, detail }: { row: Row; detail: Detail }): ReactNo
           {status?.openItems.length === 0 && <Hint>None. {status.summary}.</Hint>}
           {!status && <Hint>This PR has not been read since the supervisor started. Refresh now reads it.</Hint>}
         </Part>
-        {detail.checks.length > 0 && <Checks detail={detail} />}
       </div>
       {last?.repair && (
         <Part title="Latest repair">
@@ -93,6 +93,11 @@ export function Overview({ row, detail }: { row: Row; detail: Detail }): ReactNo
             <Account id={row.id} from={last.at - last.repair.ms} to={last.at} />
           </RepairView>
         </Part>
+      )}
+      {detail.checks.length > 0 && (
+        <div className={faded}>
+          <Checks detail={detail} />
+        </div>
       )}
       {status?.pr && <Threads row={row} />}
       <Settings row={row} detail={detail} />

@@ -52,7 +52,14 @@ function Body({ row, tab, go, run }: Props): ReactNode {
     placeholderData: keepPreviousData,
     gcTime: 0,
   });
-  useKeys(Object.fromEntries(TABS.map((tab, index) => [index + 1, () => go({ tab }, "replace")])));
+  const enter = (tab: Tab) => {
+    go({ tab }, "replace");
+    // With the focus in it, the arrows scroll the tab.
+    requestAnimationFrame(() =>
+      document.querySelector<HTMLElement>("aside [role=tabpanel][data-state=active]")?.focus(),
+    );
+  };
+  useKeys(Object.fromEntries(TABS.map((tab, index) => [index + 1, () => enter(tab)])));
   const failure = error && <Failure text={error.message} />;
   return (
     <Tabs.Root
@@ -74,7 +81,12 @@ function Body({ row, tab, go, run }: Props): ReactNode {
       <Tabs.Content value="timeline" className={SCROLLS}>
         {detail ? <Timeline detail={detail} /> : failure}
       </Tabs.Content>
-      <Tabs.Content value="transcript" tabIndex={-1} className="relative min-h-0 flex-1">
+      <Tabs.Content
+        value="transcript"
+        tabIndex={-1}
+        onFocus={({ target }) => target.querySelector<HTMLElement>(":scope > [role=log]")?.focus()}
+        className="relative min-h-0 flex-1 outline-none"
+      >
         <TranscriptView row={row} />
       </Tabs.Content>
     </Tabs.Root>

@@ -43,7 +43,7 @@ export function Account({ id, from, to }: { id: string; from: number; to: number
   const reply = data?.entries.findLast(({ kind, at = 0 }) => kind === "reply" && at >= from && at <= to);
   if (reply?.kind !== "reply") return null;
   return (
-    <blockquote aria-label="The agent's account" className="my-2.5 border-l-2 border-accent/40 pl-3">
+    <blockquote aria-label="The agent's account" className="my-2.5 last:mb-0.5 border-l-2 border-accent/40 pl-3">
       <Markdown text={reply.body.text} />
     </blockquote>
   );

@@ -30,7 +30,7 @@ function focusRow(id: string | undefined): void {
   link.parentElement?.scrollIntoView({ block: "nearest" });
 }
 
-function usePicks(shown: Row[]): Pick<Browse, "picked" | "pick"> & Pick<RowHandlers, "onPick"> {
+function usePicks(shown: Row[]): Pick<Browse, "picked" | "pick"> & Pick<RowHandlers, "onPick"> & { clear: () => void } {
   const [ids, setIds] = useState<ReadonlySet<string>>(new Set());
   const order = useRef<string[]>([]);
   const anchor = useRef("");
@@ -43,7 +43,8 @@ function usePicks(shown: Row[]): Pick<Browse, "picked" | "pick"> & Pick<RowHandl
   }, []);
   const picked = shown.filter((row) => ids.has(row.id));
   const idsOf = (rows: Row[]) => rows.map((row) => row.id);
-  return { picked, onPick, pick: (rows, on) => setIds(toggled(new Set(idsOf(picked)), idsOf(rows), on)) };
+  const clear = useCallback(() => setIds(new Set()), []);
+  return { picked, onPick, clear, pick: (rows, on) => setIds(toggled(new Set(idsOf(picked)), idsOf(rows), on)) };
 }
 
 /** What the list shows, where the cursor is and what is picked, with the keys that change them. */
@@ -53,9 +54,16 @@ export function useBrowse(rows: Row[], { watch }: Address, go: Go): Browse {
   const [cursorId, onCursor] = useState(watch);
   const sections = useMemo(() => arrange(rows, filter), [rows, filter]);
   const shown = sections.flatMap((section) => (folded.has(section.group) ? [] : section.rows));
-  const { picked, pick, onPick } = usePicks(shown);
+  const { picked, pick, onPick, clear } = usePicks(shown);
   const cursor = shown.find((row) => row.id === (watch ?? cursorId));
-  const onOpen = useCallback((id: string) => go({ watch: id }), [go]);
+  // In a narrow window the details hide the list, and with it what is picked.
+  const onOpen = useCallback(
+    (id: string) => {
+      clear();
+      go({ watch: id });
+    },
+    [go, clear],
+  );
 
   const move = (by: number) => {
     const to = shown[cursor ? Math.max(0, Math.min(shown.length - 1, shown.indexOf(cursor) + by)) : 0];
@@ -79,7 +87,7 @@ export function useBrowse(rows: Row[], { watch }: Address, go: Go): Browse {
     Enter: () => document.activeElement === document.body && cursor !== undefined && onOpen(cursor.id),
     x: () => cursor && onPick(cursor.id, false),
     X: () => pick(shown, picked.length < shown.length),
-    Escape: () => (picked.length > 0 ? pick(picked, false) : watch ? close() : setFilter(NO_FILTER)),
+    Escape: () => (picked.length > 0 ? clear() : watch ? close() : setFilter(NO_FILTER)),
   });
 
   const fold = (group: Group) => setFolded(toggled(folded, [group]));

@@ -1,5 +1,6 @@
 import {
   AlertFillIcon,
+  ArchiveIcon,
   CheckCircleFillIcon,
   CircleSlashIcon,
   ClockIcon,
@@ -7,8 +8,10 @@ import {
   IssueDraftIcon,
 } from "@primer/octicons-react";
 import type { ReactNode } from "react";
-import type { Group } from "../../server/view.ts";
+import type { Group, Row } from "../../server/view.ts";
 import { Spinner } from "../ui/spinner.tsx";
+import { useNow } from "../ui/time.tsx";
+import { isOld } from "./arrange.ts";
 
 export const GROUP_LOOKS: Record<Group, { label: string; icon: ReactNode; color: string }> = {
   needs_you: { label: "Needs you", icon: <AlertFillIcon size={14} className="m-px" />, color: "text-red" },
@@ -17,10 +20,13 @@ export const GROUP_LOOKS: Record<Group, { label: string; icon: ReactNode; color:
   ready: { label: "Ready", icon: <CheckCircleFillIcon />, color: "text-green" },
   stale: { label: "Stale", icon: <IssueDraftIcon />, color: "text-soft" },
   stopped: { label: "Stopped", icon: <CircleSlashIcon />, color: "text-soft" },
-  done: { label: "Done", icon: <GitMergeIcon />, color: "text-purple" },
+  done: { label: "Done", icon: <ArchiveIcon />, color: "text-soft" },
 };
 
-export function GroupIcon({ group }: { group: Group }): ReactNode {
-  const { icon, color } = GROUP_LOOKS[group];
-  return <span className={`flex shrink-0 ${color}`}>{icon}</span>;
+const MERGED = { icon: <GitMergeIcon />, color: "text-purple" };
+
+/** An old reading loses its colour, so that an old "ready" does not pass for a fresh one. */
+export function RowIcon({ row }: { row: Row }): ReactNode {
+  const { icon, color } = row.merged ? MERGED : GROUP_LOOKS[row.group];
+  return <span className={`flex shrink-0 ${isOld(row, useNow()) ? "text-soft" : color}`}>{icon}</span>;
 }

@@ -3,10 +3,8 @@ import type { Row } from "../../server/view.ts";
 import { hrefOf } from "../client/address.ts";
 import { nameOf } from "../ui/format.ts";
 import { PrName } from "../ui/text.tsx";
-import { useNow } from "../ui/time.tsx";
-import { isOld } from "./arrange.ts";
 import { Figures } from "./figures.tsx";
-import { GroupIcon } from "./groups.tsx";
+import { RowIcon } from "./groups.tsx";
 
 export interface RowHandlers {
   onOpen: (id: string) => void;
@@ -28,13 +26,9 @@ export function linkId(id: string): string {
   return `row-${id}`;
 }
 
-/** An old reading loses its colour, so that an old "ready" does not pass for a fresh one. */
-export function RowIcon({ row }: { row: Row }): ReactNode {
-  return (
-    <span className={isOld(row, useNow()) ? "grayscale" : ""}>
-      <GroupIcon group={row.group} />
-    </span>
-  );
+/** The rest is the remedy, which the details show. */
+function firstSentence(text: string): string {
+  return text.replace(/\.(?: [A-Z].*)?$/, "");
 }
 
 export const RowView = memo(function RowView(props: Props): ReactNode {
@@ -51,7 +45,7 @@ export const RowView = memo(function RowView(props: Props): ReactNode {
     <li
       className={`group flex h-14 scroll-mt-8 scroll-mb-16 border-b [content-visibility:auto] @5xl:h-10 ${surface} ${isCursor ? "shadow-[inset_2px_0_var(--color-accent)]" : ""}`}
     >
-      <label className="flex w-9 shrink-0 items-center justify-end pr-2">
+      <label className="flex w-9 shrink-0 justify-end pt-3 pr-2.5 @5xl:pt-3.25">
         <input
           type="checkbox"
           aria-label={`Select ${nameOf(row)}`}
@@ -85,10 +79,10 @@ export const RowView = memo(function RowView(props: Props): ReactNode {
         </span>
         <span className="col-span-3 col-start-2 flex min-w-0 items-center gap-3 @5xl:col-span-1 @5xl:col-start-4">
           <span
-            title={row.text}
+            title={firstSentence(row.text)}
             className={`flex-1 truncate ${row.group === "needs_you" ? "" : "text-soft"} @max-5xl:text-xs`}
           >
-            {row.text}
+            {firstSentence(row.text)}
           </span>
           <Figures row={row} />
         </span>

@@ -1,7 +1,6 @@
 import { ArrowDownIcon, CommentDiscussionIcon } from "@primer/octicons-react";
 import { useMutation, useQueryClient } from "@tanstack/react-query";
-import { useVirtualizer } from "@tanstack/react-virtual";
-import { type ReactNode, useCallback, useLayoutEffect, useMemo, useRef, useState } from "react";
+import { type ReactNode, useMemo } from "react";
 import type { Row, Transcript } from "../../server/view.ts";
 import { useTRPC, useTRPCClient } from "../client/api.tsx";
 import { useTranscript } from "../client/live.ts";
@@ -9,13 +8,11 @@ import { withEarlier } from "../client/updates.ts";
 import { useReport } from "../commands/report.ts";
 import { Blank } from "../inbox/blank.tsx";
 import { Button } from "../ui/button.tsx";
-import { toggled } from "../ui/sets.ts";
 import { Spinner } from "../ui/spinner.tsx";
 import { Failure } from "../ui/text.tsx";
 import { BlockView } from "./block.tsx";
 import { blocksOf, startsOpen } from "./blocks.ts";
-
-const NEAR_END_PX = 24;
+import { useScroll } from "./scroll.ts";
 
 function Earlier({ id, before }: { id: string; before: number }): ReactNode {
   const [trpc, client, cache] = [useTRPC(), useTRPCClient(), useQueryClient()];
@@ -34,23 +31,7 @@ function Earlier({ id, before }: { id: string; before: number }): ReactNode {
 
 function Log({ row, transcript: { entries, start } }: { row: Row; transcript: Transcript }): ReactNode {
   const blocks = useMemo(() => blocksOf(entries), [entries]);
-  const scroller = useRef<HTMLDivElement>(null);
-  // Kept here, since a block that scrolls out of sight is unmounted.
-  const [flipped, setFlipped] = useState<ReadonlySet<string>>(new Set());
-  const [atEnd, setAtEnd] = useState(true);
-  const rows = useVirtualizer({
-    count: blocks.length,
-    getScrollElement: () => scroller.current,
-    getItemKey: useCallback((index: number) => blocks[index]?.key ?? index, [blocks]),
-    estimateSize: () => 48,
-    overscan: 6,
-    paddingStart: start > 0 ? 52 : 10,
-    paddingEnd: 44,
-    anchorTo: "end",
-    followOnAppend: true,
-    scrollEndThreshold: NEAR_END_PX,
-  });
-  useLayoutEffect(() => rows.scrollToEnd(), [rows]);
+  const { scroller, rows, atEnd, onMoved, flipped, flip } = useScroll(blocks, start > 0 ? 52 : 10);
   // A call of an earlier turn that was cut short is not running, though it has no result.
   const turnStart = blocks.findLastIndex((block) => block.kind === "prompt");
   return (
@@ -62,7 +43,7 @@ function Log({ row, transcript: { entries, start } }: { row: Row; transcript: Tr
         aria-live="off"
         // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
         tabIndex={0}
-        onScroll={({ currentTarget: it }) => setAtEnd(it.scrollHeight - it.scrollTop - it.clientHeight <= NEAR_END_PX)}
+        onScroll={onMoved}
         className="h-full overflow-y-auto -outline-offset-2 [overflow-anchor:none]"
       >
         <div className="relative" style={{ height: rows.getTotalSize() }}>
@@ -82,7 +63,7 @@ function Log({ row, transcript: { entries, start } }: { row: Row; transcript: Tr
                   block={block}
                   live={row.group === "working" && index > turnStart}
                   open={flipped.has(block.key) !== startsOpen(block)}
-                  onToggle={() => setFlipped(toggled(flipped, [block.key]))}
+                  onToggle={() => flip(block.key)}
                 />
               </div>
             );
