@@ -20,6 +20,8 @@ const config: NextConfig = {
   output: "standalone",
   outputFileTracingRoot: process.cwd(),
   outputFileTracingExcludes: { "*": ["**/node_modules/@img/**", "**/node_modules/sharp/**"] },
+  // The same sources then give the same files, so building again does not break a running supervisor.
+  generateBuildId: () => "ui",
   images: { unoptimized: true },
   // Compression would hold back the event stream, and gains nothing on loopback.
   compress: false,
