@@ -1,16 +1,26 @@
 import { delimiter, join } from "node:path";
-import type { ExtensionAPI, ExtensionContext, UserBashEventResult } from "@mariozechner/pi-coding-agent";
+import type { ExtensionAPI, UserBashEventResult } from "@mariozechner/pi-coding-agent";
 import { mayGoAround, mayPush, toolEffect } from "../core/gate/suspect.ts";
 import { agentDirOf, shimsDir } from "../core/paths.ts";
 import { messageOf, shellWord } from "../core/text.ts";
 import type { App } from "./app.ts";
 
-type Screen = typeof import("./screen.ts");
-
 /** A git shim costs a process for each git call, so a command gets one only where it can matter. */
 function shimsFor(command: string): string {
   const names = ["gh", process.env.MERGE_READY_REPAIR && "git", mayPush(command) && "push"];
   return names.flatMap((name) => (name ? join(shimsDir, name) : [])).join(delimiter);
+}
+
+const mayNeedShim = (command: string) => mayPush(command) || /\bgh\b/.test(command);
+const exportPath = (shims: string) => `export PATH=${shellWord(shims)}:"$PATH"`;
+
+/** For lazy imports. Pi's loader gives a second import of a module that is still loading, or that failed, half of it. */
+function once<T>(load: () => Promise<T>): () => Promise<T> {
+  let loading: Promise<T> | undefined;
+  return () => {
+    loading ??= load();
+    return loading;
+  };
 }
 
 /** For what Pi starts without a `tool_call`: `!` commands, and other extensions' programs. */
@@ -19,31 +29,13 @@ function putFirst(shims: string): void {
   process.env.PATH = [shims, ...others].join(delimiter);
 }
 
-/** Why a call may not run, if it may not. A failure of the gate itself is such a reason. */
-async function refusalOf(
-  app: () => Promise<App>,
-  check: (screen: Screen) => Promise<string | undefined>,
-): Promise<string | undefined> {
-  try {
-    // Where dependencies are missing, the app's own failure to load gives the remedy.
-    const screen = await import("./screen.ts").catch((error) => app().then(() => Promise.reject(error)));
-    return await check(screen);
-  } catch (error) {
-    return `Blocked: this may be a merge, and pi-merge-ready could not check it. ${messageOf(error)}`;
-  }
+/** A failure of the gate itself is a reason to block. */
+function failure(error: unknown): string {
+  return `Blocked: this may be a merge, and pi-merge-ready could not check it. ${messageOf(error)}`;
 }
 
-async function beforeUserCommand(command: string, ctx: ExtensionContext, app: () => Promise<App>) {
-  const shims = shimsFor(command);
-  putFirst(shims);
-  let result: UserBashEventResult | undefined;
-  if (!mayGoAround(command) && !mayPush(command) && !/\bgh\b/.test(command)) return result;
-  // Old Pi runs the command if this handler throws.
-  const output = await refusalOf(app, async (screen) => {
-    result = screen.afterPrefix(command, `export PATH=${shellWord(shims)}:"$PATH"; `, ctx);
-    return screen.screenCommand(command, { ctx, app, via: "! command", hasShims: true, byAgent: false });
-  });
-  return output ? { result: { output, exitCode: 1, cancelled: false, truncated: false } } : result;
+function notRun(output: string): UserBashEventResult {
+  return { result: { output, exitCode: 1, cancelled: false, truncated: false } };
 }
 
 /** The deliberate gate in Pi. An ordinary command meets only the regular expressions of suspect.ts. */
@@ -52,7 +44,23 @@ export function registerGate(pi: ExtensionAPI, app: () => Promise<App>): void {
   process.env.MERGE_READY_AGENT_DIR = agentDirOf(process.env);
   putFirst(join(shimsDir, "gh"));
 
-  pi.on("user_bash", ({ command }, ctx) => beforeUserCommand(command, ctx, app));
+  // Where dependencies are missing, the app's own failure to load gives the remedy.
+  const screen = once(() => import("./screen.ts").catch((error) => app().then(() => Promise.reject(error))));
+  const prefix = once(() => import("./prefix.ts"));
+
+  pi.on("user_bash", async ({ command }, ctx) => {
+    const shims = shimsFor(command);
+    putFirst(shims);
+    try {
+      const asker = { ctx, app, via: "! command", hasShims: true, byAgent: false };
+      const reason = mayGoAround(command) && (await (await screen()).screenCommand(command, asker));
+      if (reason) return notRun(reason);
+      return mayNeedShim(command) ? (await prefix()).afterPrefix(command, `${exportPath(shims)}; `, ctx) : undefined;
+    } catch (error) {
+      // Old Pi would run the command if this handler threw.
+      return notRun(failure(error));
+    }
+  });
   pi.on("tool_call", async (event, ctx) => {
     const { toolName } = event;
     const input: Record<string, unknown> = event.input;
@@ -60,13 +68,18 @@ export function registerGate(pi: ExtensionAPI, app: () => Promise<App>): void {
     const asker = { ctx, app, via: toolName, hasShims: toolName === "bash", byAgent: true };
     let reason: string | undefined;
     if (typeof command === "string" && /bash|shell|terminal/i.test(toolName)) {
-      const isSuspect = mayGoAround(command) || (!asker.hasShims && (mayPush(command) || /\bgh\b/.test(command)));
-      if (isSuspect) reason = await refusalOf(app, (screen) => screen.screenCommand(command, asker));
+      const isSuspect = mayGoAround(command) || (!asker.hasShims && mayNeedShim(command));
+      if (isSuspect)
+        reason = await screen()
+          .then((it) => it.screenCommand(command, asker))
+          .catch(failure);
       // A shellCommandPrefix runs before this, and may have reordered PATH. One line keeps bash's line numbers.
-      const marks = `export PATH=${shellWord(shimsFor(command))}:"$PATH" MERGE_READY_PI=${process.pid}`;
+      const marks = `${exportPath(shimsFor(command))} MERGE_READY_PI=${process.pid}`;
       if (asker.hasShims) input.command = `${marks}; ${command}`;
     } else if (toolEffect(toolName, input)) {
-      reason = await refusalOf(app, (screen) => screen.screenTool(toolName, input, asker));
+      reason = await screen()
+        .then((it) => it.screenTool(toolName, input, asker))
+        .catch(failure);
     }
     return reason ? { block: true, reason } : undefined;
   });

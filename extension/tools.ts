@@ -42,6 +42,13 @@ const ThreadsParams = Type.Object(
 export type ThreadsParams = Static<typeof ThreadsParams>;
 
 export function registerTools(pi: ExtensionAPI, app: () => Promise<App>): void {
+  // Pi runs sibling calls together, and its loader gives a second import of a module that is still loading half of it.
+  let loading: Promise<unknown> = Promise.resolve();
+  const load = <T>(module: () => Promise<T>): Promise<T> => {
+    const loaded = loading.then(app).then(module);
+    loading = loaded.catch(() => {});
+    return loaded;
+  };
   pi.registerTool({
     name: "merge_ready_status",
     label: "Merge readiness",
@@ -50,7 +57,7 @@ export function registerTools(pi: ExtensionAPI, app: () => Promise<App>): void {
     promptSnippet: "Say whether a GitHub pull request can merge, and what blocks it",
     parameters: StatusParams,
     execute: async (_id, params, signal, _onUpdate, ctx) =>
-      (await import("./tools/status.ts")).run(params, ctx, await app(), signal),
+      (await load(() => import("./tools/status.ts"))).run(params, ctx, await app(), signal),
   });
   pi.registerTool({
     name: "merge_ready_threads",
@@ -61,7 +68,7 @@ export function registerTools(pi: ExtensionAPI, app: () => Promise<App>): void {
     parameters: ThreadsParams,
     execute: async (_id, params, signal, _onUpdate, ctx) => {
       const loaded = await app();
-      const text = await (await import("./tools/threads.ts")).run(params, ctx, loaded, signal);
+      const text = await (await load(() => import("./tools/threads.ts"))).run(params, ctx, loaded, signal);
       return { content: [{ type: "text", text }], details: undefined };
     },
   });
@@ -73,7 +80,7 @@ export function registerTools(pi: ExtensionAPI, app: () => Promise<App>): void {
     promptSnippet: "Read the logs of a pull request's failing checks, or re-run them once",
     parameters: ChecksParams,
     execute: async (_id, params, signal, _onUpdate, ctx) => {
-      const text = await (await import("./tools/checks.ts")).run(params, ctx, await app(), signal);
+      const text = await (await load(() => import("./tools/checks.ts"))).run(params, ctx, await app(), signal);
       return { content: [{ type: "text", text }], details: undefined };
     },
   });
@@ -90,7 +97,7 @@ export function registerWatchTool(pi: ExtensionAPI, app: () => Promise<App>): vo
     parameters: StatusParams,
     execute: async (_id, params, signal, _onUpdate, ctx) => {
       const loaded = await app();
-      return (await import("./tools/watch.ts")).run(params, ctx, loaded, signal);
+      return (await load(() => import("./tools/watch.ts"))).run(params, ctx, loaded, signal);
     },
   });
 }

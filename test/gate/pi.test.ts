@@ -283,6 +283,18 @@ it("holds behind a shellCommandPrefix that reorders PATH", async () => {
   await prefixed.stop();
 });
 
+it("runs parallel first calls of its tools", async () => {
+  const started = await machine.pi();
+  const calls = ["threads", "checks", "status"].map((name) => ({
+    name: `merge_ready_${name}`,
+    args: { url: held.url },
+  }));
+  model.script = turn({ calls: [...calls, ...calls] });
+  expect((await started.prompt("Look.")).filter(({ isError }) => isError)).toEqual([]);
+  expect(threadReads()).toHaveLength(2);
+  await started.stop();
+});
+
 it("blocks merges, and nothing else, when its dependencies are missing", async () => {
   const copy = join(machine.home, "copy");
   for (const name of ["bin", "cli", "core", "extension", "package.json"])
