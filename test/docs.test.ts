@@ -1,0 +1,117 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { afterAll, expect, it } from "vitest";
+import { COMMANDS } from "../cli/usage.ts";
+import { ITEM_STATES } from "../core/readiness/status.ts";
+import { Settings } from "../core/settings.ts";
+import { registerTools, registerWatchTool } from "../extension/tools.ts";
+import { STATUS, SUBCOMMANDS } from "../extension/usage.ts";
+import { ROOT, startWorld } from "./support/index.ts";
+
+const read = (path: string) => readFileSync(join(ROOT, path), "utf8");
+const PAGES = [
+  "README.md",
+  ...readdirSync(join(ROOT, "docs")).flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : [])),
+];
+const SLASH = [STATUS, ...SUBCOMMANDS.values()];
+const flagsIn = (text: string) => [...new Set(text.match(/--[a-z][a-z-]*/g))].sort();
+const rowsOf = (path: string) =>
+  [...read(path).matchAll(/^\| `(\w+)` \|(.*?)\|/gm)].map(([, name, cell]) => [name, cell.trim()]);
+
+const world = await startWorld();
+afterAll(() => world.stop());
+
+it("documents each setting with its real default", () => {
+  const defaults = Settings.parse({});
+  const real = Object.keys(Settings.shape).map((key) => [key, defaults[key]]);
+  const documented = rowsOf("docs/settings.md").map(([key, cell]) => [
+    key,
+    cell === "none" ? undefined : JSON.parse(cell.slice(1, -1)),
+  ]);
+  expect(documented).toEqual(real);
+});
+
+it("gives only valid settings as examples", () => {
+  const blocks = PAGES.flatMap((page) =>
+    [...read(page).matchAll(/```json\n(.*?)```/gs)].map(([, json]) => JSON.parse(json)),
+  );
+  const examples = blocks.flatMap((block) => block["pi-merge-ready"] ?? []);
+  expect(examples.length).toBeGreaterThan(1);
+  for (const example of examples) Settings.strict().parse(example);
+});
+
+it("documents the open items in their order, with their states", () => {
+  expect(rowsOf("docs/verdict.md").slice(4)).toEqual(Object.entries(ITEM_STATES));
+});
+
+it("documents each tool with its parameters", () => {
+  const tools: string[][] = [];
+  const pi = {
+    registerTool: ({ name, parameters }) =>
+      tools.push([
+        name,
+        Object.keys(parameters.properties)
+          .slice(1)
+          .map((key) => `\`${key}\``)
+          .join(", "),
+      ]),
+  };
+  for (const register of [registerTools, registerWatchTool]) register(pi as never, undefined as never);
+  expect(rowsOf("docs/commands.md").sort()).toEqual(tools.sort());
+});
+
+it("shows each command's usage, and no flag that the command lacks", () => {
+  for (const { usage, words } of SLASH) {
+    expect(read("docs/commands.md")).toContain(`${usage}\n`);
+    expect(flagsIn(words.join(" "))).toEqual(flagsIn(usage));
+  }
+  for (const { usage } of Object.values(COMMANDS)) expect(read("docs/cli.md")).toContain(`${usage}\n`);
+
+  const uses = PAGES.flatMap((page) => [
+    ...read(page).matchAll(/(?:^|[`\s])(\/?)merge-ready(?: ([a-z-]+))?([^`\n&]*)/gm),
+  ]);
+  expect(uses.length).toBeGreaterThan(20);
+  for (const [line, slash, word = "", rest] of uses) {
+    const usage = (slash ? (SUBCOMMANDS.get(word) ?? STATUS) : COMMANDS[word])?.usage ?? "";
+    expect([...flagsIn(usage), "--help", "--version"], line).toEqual(
+      expect.arrayContaining(flagsIn(`${word} ${rest}`)),
+    );
+  }
+});
+
+it("has commands that accept each documented flag", async () => {
+  const pi = await world.machine.pi();
+  const cli = async (...args: string[]) =>
+    (await world.machine.run("node", [join(ROOT, "bin/merge-ready.mjs"), ...args])).stderr;
+  // The parser names the first flag that it does not know, and nothing is run.
+  const withFlags = (usage: string) =>
+    [...usage.matchAll(/(--[a-z]+)( [\w]+)?/g)]
+      .flatMap(([, flag, value]) => (value ? [flag, "1"] : flag))
+      .concat("--last");
+  for (const { usage } of SLASH) {
+    const command = /^\/merge-ready(?: [a-z-]+)?/.exec(usage)?.[0] + (usage.includes("[add") ? " add" : "");
+    expect(await pi.type(`${command} ${withFlags(usage).join(" ")}`)).toContain("Unknown option '--last'");
+  }
+  for (const [name, { usage }] of Object.entries(COMMANDS).filter(([, { usage }]) => usage.includes("--"))) {
+    expect(await cli(name, ...withFlags(usage))).toContain("Unknown option '--last'");
+  }
+});
+
+it.each(PAGES)("has no broken link in %s", (page) => {
+  for (const [, path, anchor] of read(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)) {
+    const target = path ? join(dirname(page), path) : page;
+    expect(existsSync(join(ROOT, target)), target).toBe(true);
+    if (!anchor) continue;
+    const headings = [...read(target).matchAll(/^#+ (.*)/gm)].map(([, text]) =>
+      text
+        .toLowerCase()
+        .replace(/[^\w -]/g, "")
+        .replaceAll(" ", "-"),
+    );
+    expect(headings).toContain(anchor);
+  }
+});
+
+it("has a changelog entry for this version, in the form that Pi shows", () => {
+  expect(read("CHANGELOG.md")).toContain(`\n## [${JSON.parse(read("package.json")).version}] - `);
+});
