@@ -1,4 +1,5 @@
 import { spawn } from "node:child_process";
+import { setMaxListeners } from "node:events";
 import { rm } from "node:fs/promises";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -30,6 +31,11 @@ export function actionsLog(command: string, output: string, exitCode = 1): strin
 export class Runner {
   private readonly running = new Set<Promise<void>>();
   private readonly stopping = new AbortController();
+
+  constructor() {
+    // Each running job listens.
+    setMaxListeners(0, this.stopping.signal);
+  }
 
   start(commit: Commit, event: string): void {
     if (commit.suites.some((suite) => suite.event === event)) return;
