@@ -41,14 +41,18 @@ const ThreadsParams = Type.Object(
 );
 export type ThreadsParams = Static<typeof ThreadsParams>;
 
-export function registerTools(pi: ExtensionAPI, app: () => Promise<App>): void {
-  // Pi runs sibling calls together, and its loader gives a second import of a module that is still loading half of it.
+/** Pi runs sibling calls together, and its loader gives a second import of a module that is still loading half of it. */
+function loader(app: () => Promise<App>) {
   let loading: Promise<unknown> = Promise.resolve();
-  const load = <T>(module: () => Promise<T>): Promise<T> => {
+  return <T>(module: () => Promise<T>): Promise<T> => {
     const loaded = loading.then(app).then(module);
     loading = loaded.catch(() => {});
     return loaded;
   };
+}
+
+export function registerTools(pi: ExtensionAPI, app: () => Promise<App>): void {
+  const load = loader(app);
   pi.registerTool({
     name: "merge_ready_status",
     label: "Merge readiness",
@@ -88,6 +92,7 @@ export function registerTools(pi: ExtensionAPI, app: () => Promise<App>): void {
 
 /** Not for a repair's child. It takes a URL and nothing else, so an agent can set no option and reset no count. */
 export function registerWatchTool(pi: ExtensionAPI, app: () => Promise<App>): void {
+  const load = loader(app);
   pi.registerTool({
     name: "merge_ready_watch",
     label: "Watch PR",
