@@ -96,6 +96,11 @@ test("the keyboard alone does it all", async ({ ui, page }) => {
   await expect(ui.dialog.getByRole("textbox")).toBeFocused();
   await press("Control+Enter");
   await expect(ui.row(ready, "Ready")).toBeVisible();
+  await press("m");
+  await expect(ui.button("Cancel")).toBeFocused();
+  await press("Enter");
+  await expect(ui.dialog).toBeHidden();
+  expect(ready.state).toBe("OPEN");
   await press("Escape", "x", "Backspace");
   await expect(ui.button("Remove", ui.dialog)).toBeFocused();
   await press("Enter");

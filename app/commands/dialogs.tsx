@@ -22,23 +22,25 @@ interface ConfirmProps extends Asked {
   subject?: string;
   about: ReactNode;
   look?: Look;
-  /** The dialog has a field of its own, which takes the focus. */
-  hasField?: boolean;
+  /** What cannot be undone starts on Cancel, so that stray typing and an Enter do not set it off. */
+  focus?: "confirm" | "cancel" | "field";
   request: { isPending: boolean; error: { message: string } | null };
   onSubmit: (ids: string[]) => void;
   children?: ReactNode;
 }
 
 function Confirm(props: ConfirmProps): ReactNode {
-  const { rows, verb, about, look = "primary", hasField, request, onSubmit, onClose, children } = props;
+  const { rows, verb, about, look = "primary", focus = "confirm", request, onSubmit, onClose, children } = props;
   const subject = props.subject ?? (rows.length === 1 ? nameOf(rows[0]) : plural(rows.length, "PR"));
   const footer = (
     <>
-      <Button onClick={onClose}>Cancel</Button>
+      <Button autoFocus={focus === "cancel"} onClick={onClose}>
+        Cancel
+      </Button>
       <Button
         type="submit"
         look={look}
-        autoFocus={!hasField}
+        autoFocus={focus === "confirm"}
         aria-busy={request.isPending}
         className="aria-busy:opacity-60"
       >
@@ -71,7 +73,7 @@ export function Restart(asked: Asked): ReactNode {
       {...asked}
       verb="Restart"
       about="The watch reads GitHub and decides afresh. One that was stopped or has used up its repairs starts its count again."
-      hasField
+      focus="field"
       request={restart}
       onSubmit={(ids) => restart.mutate({ ids, note: note.trim() || undefined })}
     >
@@ -118,6 +120,7 @@ export function Discard(asked: Asked): ReactNode {
     <Confirm
       {...asked}
       verb="Discard"
+      focus="cancel"
       subject="the unpushed work"
       look="danger"
       about="This deletes the worktree with what GitHub does not have. It cannot be undone."
@@ -136,6 +139,7 @@ export function Allow(asked: Asked): ReactNode {
     <Confirm
       {...asked}
       verb="Allow"
+      focus="cancel"
       about="A repair runs this PR's code on your machine, with your credentials. Its author's next push will need allowing again."
       request={allow}
       onSubmit={() => allow.mutate({ id, head })}
@@ -166,6 +170,7 @@ export function Merge(asked: Asked): ReactNode {
     <Confirm
       {...asked}
       verb="Merge"
+      focus="cancel"
       look="go"
       about="The gate reads GitHub afresh, and merges only if every review thread is resolved and the head is still this commit."
       request={merge}

@@ -13,7 +13,7 @@ const SHEET: Record<string, [what: string, ...caps: string[]][]> = {
     ["Filter", "/"],
     ["Select", "X"],
     ["Select all", "Shift", "X"],
-    ["This sheet", "?"],
+    ["Confirm a dialog", "Ctrl or ⌘", "Enter"],
   ],
   Act: [
     ["Add PRs", "A"],
