@@ -4,6 +4,7 @@ import { GitHub } from "../core/github/client.ts";
 import { type CurrentReading, type Hints, readCurrent } from "../core/github/current.ts";
 import { readStatus } from "../core/github/read.ts";
 import { type PrRef, parsePrUrl } from "../core/github/url.ts";
+import { readCounts } from "../core/launch/address.ts";
 import { agentDirOf } from "../core/paths.ts";
 import { headline } from "../core/readiness/render.ts";
 import { loadSettings } from "../core/settings.ts";
@@ -45,6 +46,11 @@ export class App {
     const { ref, status } = await this.read(undefined, ctx, signal);
     if (!ref) throw new Error(headline(status));
     return ref;
+  }
+
+  /** For the footer, which must not import beside a command: Pi's loader would hand one of them half a module. */
+  watchCounts(): ReturnType<typeof readCounts> {
+    return readCounts(this.agentDir);
   }
 
   refreshBar(): void {

@@ -2,25 +2,26 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { ExtensionAPI, ExtensionContext } from "@mariozechner/pi-coding-agent";
 import { agentDirOf, stateDir } from "../core/paths.ts";
+import type { App } from "./app.ts";
 
 const FIRST_MS = 500;
 const EVERY_MS = 3000;
 
-async function footerText(agentDir: string): Promise<string | undefined> {
+async function footerText(app: () => Promise<App>): Promise<string | undefined> {
   // Someone who has never used the watch UI loads nothing for this.
-  if (!existsSync(join(stateDir(agentDir), "supervisor"))) return undefined;
-  const { needsYou, stale } = (await import("../core/launch/address.ts")).readCounts(agentDir);
+  if (!existsSync(join(stateDir(agentDirOf(process.env)), "supervisor"))) return undefined;
+  const { needsYou, stale } = (await app()).watchCounts();
   const parts = [needsYou && `${needsYou} ${needsYou === 1 ? "needs" : "need"} you`, stale && `${stale} stale`];
   return needsYou || stale ? `🔔 Watches: ${parts.filter(Boolean).join(" · ")}` : undefined;
 }
 
 /** Counts in Pi's footer the supervisor's watches that need the user or are stale. It reads a file, and no socket. */
-export function registerFooter(pi: ExtensionAPI): void {
+export function registerFooter(pi: ExtensionAPI, app: () => Promise<App>): void {
   let timer: NodeJS.Timeout | undefined;
   const update = async (ctx: ExtensionContext, shown?: string) => {
     const mine = timer;
     try {
-      const text = await footerText(agentDirOf(process.env));
+      const text = await footerText(app);
       if (timer !== mine) return;
       if (text !== shown) ctx.ui.setStatus("merge-ready-watches", text);
       timer = setTimeout(update, EVERY_MS, ctx, text).unref();

@@ -9,7 +9,7 @@ import { registerFold } from "./fold.ts";
 import { registerFooter } from "./footer.ts";
 import { registerGate } from "./gate.ts";
 import { say } from "./say.ts";
-import { registerTools, registerWatchTool } from "./tools.ts";
+import { registerTools } from "./tools.ts";
 import { complete, help, STATUS, SUBCOMMANDS } from "./usage.ts";
 
 // Nothing imported above may import a dependency: if one is missing, Pi itself exits at start.
@@ -30,8 +30,7 @@ export default function mergeReady(pi: ExtensionAPI): void {
   }
 
   bar.register(pi, app);
-  registerFooter(pi);
-  registerWatchTool(pi, app);
+  registerFooter(pi, app);
   registerFold(pi);
   pi.registerCommand("merge-ready", {
     description: "Show whether the PR can merge; watch, repair or merge it",

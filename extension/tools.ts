@@ -88,11 +88,8 @@ export function registerTools(pi: ExtensionAPI, app: () => Promise<App>): void {
       return { content: [{ type: "text", text }], details: undefined };
     },
   });
-}
-
-/** Not for a repair's child. It takes a URL and nothing else, so an agent can set no option and reset no count. */
-export function registerWatchTool(pi: ExtensionAPI, app: () => Promise<App>): void {
-  const load = loader(app);
+  if (process.env.MERGE_READY_CHILD) return;
+  // It takes a URL and nothing else, so an agent can set no option and reset no count.
   pi.registerTool({
     name: "merge_ready_watch",
     label: "Watch PR",
