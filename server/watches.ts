@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { setImmediate } from "node:timers/promises";
 import { type PrRef, parsePrUrl, prKey, prName } from "../core/github/url.ts";
 import { messageOf, oneLine } from "../core/text.ts";
 import { Options, type WatchRecord } from "../core/watch/record.ts";
@@ -10,6 +11,7 @@ import type { Acted, Added } from "./view.ts";
 
 export const MAX_WATCHES = 500;
 const MAX_DONE = 100;
+const ADDS_AT_ONCE = 20;
 
 /** A removed watch stays in sight while its worktree holds work. */
 function isListed({ record, held }: Supervised): boolean {
@@ -70,7 +72,9 @@ export class Watches {
   async add(urls: string[], options: Partial<Options>, by: Adder): Promise<Added[]> {
     const hosts = new Map<string, boolean>();
     const results: Added[] = [];
-    for (const given of urls) {
+    for (const [index, given] of urls.entries()) {
+      // Each add waits for the disk, and hundreds in a row would stall the open tabs.
+      if (index % ADDS_AT_ONCE === 0) await setImmediate();
       const input = oneLine(given.replace(/\/\/[^/]*@/, "//"), 300);
       try {
         const ref = parsePrUrl(given);

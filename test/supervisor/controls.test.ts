@@ -136,6 +136,15 @@ describe("a watch", () => {
     renamed.mockRestore();
   });
 
+  it("leaves the list once 100 newer ones are done", async () => {
+    const repo = world.github.repo();
+    const pulls = Array.from({ length: 101 }, () => repo.open({}));
+    for (const pull of pulls) pull.end();
+    await ui.add(...pulls);
+    await until(async () => (await ui.api.watches.list.query()).rows.length === 100);
+    expect([await ui.row(pulls[0]), (await ui.row(pulls[100]))?.group]).toEqual([undefined, "done"]);
+  });
+
   it("pauses repairs when the provider refuses, tells of it, and resumes on request", async () => {
     const pull = await world.project();
     world.model.script = turn({ status: 401 });
