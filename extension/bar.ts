@@ -2,10 +2,12 @@ import type { ExtensionAPI, ExtensionContext } from "@mariozechner/pi-coding-age
 import type { CurrentReading } from "../core/github/current.ts";
 import type { App } from "./app.ts";
 import type { Follower } from "./follower.ts";
+import { lazy } from "./lazy.ts";
 
 // Loading anything in the first ticks slows Pi's own start by a third.
 const START_DELAY_MS = 150;
 const CHANGES_A_PR = /\bgit\b.*\b(push|switch|checkout)\b|\bgh\b.*\b(pr|run)\b/s;
+const loadFollower = lazy(() => import("./follower.ts"));
 
 /** The status bar's hooks. The work is the Follower's, which is loaded once Pi is up. */
 export class Bar {
@@ -38,7 +40,7 @@ export class Bar {
 
   async #start(ctx: ExtensionContext, app: () => Promise<App>): Promise<void> {
     const timer = this.#timer;
-    const { Follower } = await import("./follower.ts");
+    const { Follower } = await loadFollower();
     if (this.#timer === timer) this.#follower = new Follower(ctx, app);
   }
 

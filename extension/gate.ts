@@ -4,6 +4,10 @@ import { mayGoAround, mayPush, toolEffect } from "../core/gate/suspect.ts";
 import { agentDirOf, shimsDir } from "../core/paths.ts";
 import { messageOf, shellWord } from "../core/text.ts";
 import type { App } from "./app.ts";
+import { lazy } from "./lazy.ts";
+
+const loadScreen = lazy(() => import("./screen.ts"));
+const loadPrefix = lazy(() => import("./prefix.ts"));
 
 /** A git shim costs a process for each git call, so a command gets one only where it can matter. */
 function shimsFor(command: string): string {
@@ -13,15 +17,6 @@ function shimsFor(command: string): string {
 
 const mayNeedShim = (command: string) => mayPush(command) || /\bgh\b/.test(command);
 const exportPath = (shims: string) => `export PATH=${shellWord(shims)}:"$PATH"`;
-
-/** For lazy imports. Pi's loader gives a second import of a module that is still loading, or that failed, half of it. */
-function once<T>(load: () => Promise<T>): () => Promise<T> {
-  let loading: Promise<T> | undefined;
-  return () => {
-    loading ??= load();
-    return loading;
-  };
-}
 
 /** For what Pi starts without a `tool_call`: `!` commands, and other extensions' programs. */
 function putFirst(shims: string): void {
@@ -45,8 +40,7 @@ export function registerGate(pi: ExtensionAPI, app: () => Promise<App>): void {
   putFirst(join(shimsDir, "gh"));
 
   // Where dependencies are missing, the app's own failure to load gives the remedy.
-  const screen = once(() => import("./screen.ts").catch((error) => app().then(() => Promise.reject(error))));
-  const prefix = once(() => import("./prefix.ts"));
+  const screen = () => loadScreen().catch((error) => app().then(() => Promise.reject(error)));
 
   pi.on("user_bash", async ({ command }, ctx) => {
     const shims = shimsFor(command);
@@ -55,7 +49,9 @@ export function registerGate(pi: ExtensionAPI, app: () => Promise<App>): void {
       const asker = { ctx, app, via: "! command", hasShims: true, byAgent: false };
       const reason = mayGoAround(command) && (await (await screen()).screenCommand(command, asker));
       if (reason) return notRun(reason);
-      return mayNeedShim(command) ? (await prefix()).afterPrefix(command, `${exportPath(shims)}; `, ctx) : undefined;
+      return mayNeedShim(command)
+        ? (await loadPrefix()).afterPrefix(command, `${exportPath(shims)}; `, ctx)
+        : undefined;
     } catch (error) {
       // Old Pi would run the command if this handler threw.
       return notRun(failure(error));

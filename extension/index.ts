@@ -8,17 +8,20 @@ import { registerChild } from "./child.ts";
 import { registerFold } from "./fold.ts";
 import { registerFooter } from "./footer.ts";
 import { registerGate } from "./gate.ts";
+import { lazy } from "./lazy.ts";
 import { say } from "./say.ts";
 import { registerTools } from "./tools.ts";
 import { complete, help, STATUS, SUBCOMMANDS } from "./usage.ts";
 
 // Nothing imported above may import a dependency: if one is missing, Pi itself exits at start.
 
+const loadApp = lazy(() => import("./app.ts"));
+
 export default function mergeReady(pi: ExtensionAPI): void {
   const bar = new Bar();
   let loading: Promise<App> | undefined;
   const app = () => {
-    loading ??= import("./app.ts").then(({ App }) => new App(pi, bar), explainLoad);
+    loading ??= loadApp().then(({ App }) => new App(pi, bar), explainLoad);
     return loading;
   };
 

@@ -3,6 +3,9 @@ import type { Placed } from "../core/gate/find/attempt.ts";
 import { findAttempts } from "../core/gate/find/command.ts";
 import { toolAttempts } from "../core/gate/find/tool.ts";
 import type { App } from "./app.ts";
+import { lazy } from "./lazy.ts";
+
+const loadEnforce = lazy(() => import("../core/gate/enforce.ts"));
 
 interface Asker {
   ctx: ExtensionContext;
@@ -15,7 +18,7 @@ interface Asker {
 async function refusalOf(attempts: Placed[], { ctx, app, via, byAgent }: Asker): Promise<string | undefined> {
   if (!attempts.length) return undefined;
   const { github, agentDir } = await app();
-  const { enforce } = await import("../core/gate/enforce.ts");
+  const { enforce } = await loadEnforce();
   return (await enforce({ github, agentDir, via, signal: ctx.signal }, attempts, byAgent)).refusal;
 }
 

@@ -1,5 +1,6 @@
 import type { ExtensionCommandContext, RegisteredCommand } from "@mariozechner/pi-coding-agent";
 import type { App } from "./app.ts";
+import { lazy } from "./lazy.ts";
 
 export interface Subcommand {
   usage: string;
@@ -13,28 +14,28 @@ export const STATUS: Subcommand = {
   usage: "/merge-ready [--url URL] [--json]",
   about: "Say whether the PR can merge, and why not",
   words: ["--url", "--json"],
-  load: () => import("./commands/status.ts"),
+  load: lazy(() => import("./commands/status.ts")),
 };
 
 export const WATCH: Subcommand = {
   usage: "/merge-ready watch [--url URL] [--interval SECONDS] [--reviews] [--merge] [--allow SHA] | watch stop",
   about: "Watch one PR, and hand what can be repaired to the agent",
   words: ["stop", "--url", "--interval", "--reviews", "--merge", "--allow"],
-  load: () => import("./commands/watch.ts"),
+  load: lazy(() => import("./commands/watch.ts")),
 };
 
 export const WATCH_UI: Subcommand = {
   usage: "/merge-ready watch-ui [add [URL…] [--mine] [--follow] [--reviews] [--merge] | unfollow | stop]",
   about: "Watch many PRs in the background, with a page that shows them",
   words: ["add", "unfollow", "stop", "--mine", "--follow", "--reviews", "--merge"],
-  load: () => import("./commands/watch-ui.ts"),
+  load: lazy(() => import("./commands/watch-ui.ts")),
 };
 
 export const MERGE: Subcommand = {
   usage: "/merge-ready merge [--url URL] [--squash | --merge | --rebase] [--admin]",
   about: "Merge the PR, if every review thread is resolved",
   words: ["--url", "--squash", "--merge", "--rebase", "--admin"],
-  load: () => import("./commands/merge.ts"),
+  load: lazy(() => import("./commands/merge.ts")),
 };
 
 export const SUBCOMMANDS: Map<string, Subcommand> = new Map([

@@ -4,7 +4,7 @@ import { afterAll, expect, it } from "vitest";
 import { COMMANDS } from "../cli/usage.ts";
 import { ITEM_STATES } from "../core/readiness/status.ts";
 import { Settings } from "../core/settings.ts";
-import { registerTools, registerWatchTool } from "../extension/tools.ts";
+import { registerTools } from "../extension/tools.ts";
 import { STATUS, SUBCOMMANDS } from "../extension/usage.ts";
 import { ROOT, startWorld } from "./support/index.ts";
 
@@ -41,7 +41,9 @@ it("gives only valid settings as examples", () => {
 });
 
 it("documents the open items in their order, with their states", () => {
-  expect(rowsOf("docs/verdict.md").slice(4)).toEqual(Object.entries(ITEM_STATES));
+  expect(rowsOf("docs/verdict.md").filter(([name]) => !/^(state|ready|blocked|pending|unknown)$/.test(name))).toEqual(
+    Object.entries(ITEM_STATES),
+  );
 });
 
 it("documents each tool with its parameters", () => {
@@ -56,8 +58,12 @@ it("documents each tool with its parameters", () => {
           .join(", "),
       ]),
   };
-  for (const register of [registerTools, registerWatchTool]) register(pi as never, undefined as never);
-  expect(rowsOf("docs/commands.md").sort()).toEqual(tools.sort());
+  registerTools(pi as never, undefined as never);
+  expect(
+    rowsOf("docs/commands.md")
+      .filter(([name]) => name.startsWith("merge_ready_"))
+      .sort(),
+  ).toEqual(tools.sort());
 });
 
 it("shows each command's usage, and no flag that the command lacks", () => {

@@ -1,4 +1,4 @@
-import type { AgentToolResult, ExtensionContext } from "@mariozechner/pi-coding-agent";
+import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
 import { boundedJson } from "../../core/readiness/render.ts";
 import type { App } from "../app.ts";
 import type { StatusParams } from "../tools.ts";
@@ -8,7 +8,6 @@ export async function run(
   ctx: ExtensionContext,
   app: App,
   signal?: AbortSignal,
-): Promise<AgentToolResult<unknown>> {
-  const text = boundedJson((await app.read(url, ctx, signal)).status);
-  return { content: [{ type: "text", text }], details: JSON.parse(text) };
+): Promise<string> {
+  return boundedJson((await app.read(url, ctx, signal)).status);
 }

@@ -1,4 +1,4 @@
-import type { AgentToolResult, ExtensionContext } from "@mariozechner/pi-coding-agent";
+import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
 import { prName, prUrl } from "../../core/github/url.ts";
 import { headline } from "../../core/readiness/render.ts";
 import type { App } from "../app.ts";
@@ -10,7 +10,7 @@ export async function run(
   ctx: ExtensionContext,
   app: App,
   signal?: AbortSignal,
-): Promise<AgentToolResult<{ url: string; outcome: string }>> {
+): Promise<string> {
   if (process.env.MERGE_READY_REPAIR) throw new Error("A repair cannot start a watch. Finish the repair.");
   // Reading it first keeps a mistyped number off the user's list.
   const { facts, status } = await app.read(url, ctx, signal);
@@ -18,6 +18,5 @@ export async function run(
   const { api } = await launchFromPi(ctx, app);
   const [added] = await api.watches.handOver.mutate({ urls: [prUrl(facts.ref)] });
   if (!added || added.outcome === "refused") throw new Error(`Not watched. ${added?.error}`);
-  const text = `${prName(facts.ref)} is ${added.outcome === "watched" ? "already" : "now"} watched in the background. Failing checks, conflicts and an out-of-date branch are repaired there, so do not poll it. It is not merged for you. The user can follow it with /merge-ready watch-ui.`;
-  return { content: [{ type: "text", text }], details: { url: prUrl(facts.ref), outcome: added.outcome } };
+  return `${prName(facts.ref)} is ${added.outcome === "watched" ? "already" : "now"} watched in the background. Failing checks, conflicts and an out-of-date branch are repaired there, so do not poll it. It is not merged for you. The user can follow it with /merge-ready watch-ui.`;
 }
