@@ -42,6 +42,7 @@ export class Follower {
     this.#read(signal).catch((error) => {
       if (signal.aborted) return;
       this.stop();
+      this.#use((ui) => ui.setStatus(KEY, undefined));
       this.#use((ui) => ui.notify(messageOf(error), "warning"));
     });
   }
@@ -69,7 +70,10 @@ export class Follower {
   async #tick(): Promise<void> {
     const now = Date.now();
     const files = this.#files;
-    const moved = (await stampOf(files)) !== this.#stamp && files === this.#files;
+    const stamp = await stampOf(files);
+    const moved = stamp !== this.#stamp && files === this.#files;
+    // Noted at once, or a read that outlasts a tick would give way to the next for ever.
+    if (moved) this.#stamp = stamp;
     const extra = this.#extraAt.some((at) => at <= now);
     this.#extraAt = this.#extraAt.filter((at) => at > now);
     if (moved || extra || now >= this.#dueAt) this.refresh();

@@ -1,3 +1,4 @@
+import { addAbortListener } from "node:events";
 import { Octokit } from "@octokit/core";
 import { EnvHttpProxyAgent, fetch as undiciFetch } from "undici";
 import * as z from "zod";
@@ -19,6 +20,7 @@ import { withRetries } from "./retry.ts";
 // GitHub itself cuts a request off at 10 s.
 const DEADLINE_MS = 12_000;
 const DOWNLOAD_DEADLINE_MS = 120_000;
+const REFUSALS = ["FORBIDDEN", "INSUFFICIENT_SCOPES", "NOT_FOUND"];
 
 const GraphqlReply = z.object({
   data: z.record(z.string(), z.unknown()).nullish(),
@@ -99,6 +101,8 @@ export class GitHub {
     const reply = GraphqlReply.safeParse(sent.data).data;
     const errors = reply?.errors ?? [];
     if (errors.some(isRateLimit)) throw this.#hold(`${host} graphql`, rateLimited(sent.headers, Date.now()));
+    // The remedy for a refusal is another login, and the token before it stays valid.
+    if (errors.some(({ type }) => REFUSALS.includes(type ?? ""))) this.#tokens.delete(host);
     if (reply?.data) return { data: reply.data, errors };
     throw errors[0] ? graphqlFault(errors[0]) : outage(`The reply from ${host} is not the JSON that GitHub sends`);
   }
@@ -160,7 +164,7 @@ export class GitHub {
     const hold = this.#holds.get(budget);
     if (hold?.until && hold.until > Date.now()) throw hold;
 
-    const authorization = `token ${await this.#token(host)}`;
+    const authorization = `token ${await unlessCancelled(this.#token(host), signal)}`;
     const baseUrl = isCloud(host) ? `https://api.${host}` : `https://${host}/api${points ? "" : "/v3"}`;
     const deadline = AbortSignal.timeout(stream ? DOWNLOAD_DEADLINE_MS : DEADLINE_MS);
     const both = signal ? AbortSignal.any([signal, deadline]) : deadline;
@@ -176,7 +180,7 @@ export class GitHub {
       signal?.throwIfAborted();
       const { response, message } = error as { response?: Reply & { status: number }; message: string };
       if (!response) throw networkFault(host, deadline.aborted ? deadline.reason : error);
-      if (response.status === 401) this.#tokens.delete(host);
+      if (response.status === 401 || response.status === 403) this.#tokens.delete(host);
       if (response.status === 401 && !renewed) return this.#send(host, route, params, options, true);
       throw this.#hold(
         budget,
@@ -194,6 +198,14 @@ export class GitHub {
 
 type SendOptions = CallOptions & { points?: number; stream?: boolean };
 
+// gh can wait on a keychain's prompt. Other calls share its answer, so it is left to run.
+function unlessCancelled(token: Promise<string>, signal?: AbortSignal): Promise<string> {
+  return new Promise((resolve, reject) => {
+    const listener = signal && addAbortListener(signal, () => reject(signal.reason));
+    token.then(resolve, reject).finally(() => listener?.[Symbol.dispose]());
+  });
+}
+
 function checked<T>(schema: z.ZodType<T>, data: unknown): T {
   const result = schema.safeParse(data);
   if (result.success) return result.data;
@@ -202,12 +214,16 @@ function checked<T>(schema: z.ZodType<T>, data: unknown): T {
 
 // Node's own fetch ignores HTTPS_PROXY, and drops an idle connection after 4 s.
 function proxiedFetch(env: Env): typeof fetch {
-  const dispatcher = new EnvHttpProxyAgent({
-    httpsProxy: env.https_proxy ?? env.HTTPS_PROXY,
-    noProxy: env.no_proxy ?? env.NO_PROXY,
-    keepAliveTimeout: 55_000,
-  });
-  return ((url: string, init: object) => undiciFetch(url, { ...init, dispatcher })) as unknown as typeof fetch;
+  let dispatcher: EnvHttpProxyAgent | undefined;
+  return (async (url: string, init: object) => {
+    // Made here, so that a malformed proxy is reported as a fault of the request.
+    dispatcher ??= new EnvHttpProxyAgent({
+      httpsProxy: env.https_proxy ?? env.HTTPS_PROXY,
+      noProxy: env.no_proxy ?? env.NO_PROXY,
+      keepAliveTimeout: 55_000,
+    });
+    return undiciFetch(url, { ...init, dispatcher });
+  }) as unknown as typeof fetch;
 }
 
 // Octokit's deprecation warnings would be written over Pi's screen.

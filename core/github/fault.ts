@@ -83,8 +83,9 @@ export function networkFault(host: string, error: unknown): GitHubFault {
   );
 }
 
-export function isRateLimit({ type, extensions }: GraphqlError): boolean {
-  return type === "RATE_LIMIT" || type === "RATE_LIMITED" || extensions?.code === "graphql_rate_limit";
+/** A secondary limit can come as HTTP 200, with nothing but its message. */
+export function isRateLimit({ type, message, extensions }: GraphqlError): boolean {
+  return /^RATE_LIMIT/.test(type ?? "") || extensions?.code === "graphql_rate_limit" || /rate limit/i.test(message);
 }
 
 export function graphqlFault(error: GraphqlError): GitHubFault {

@@ -9,6 +9,15 @@ export function isCloud(host: string): boolean {
   return host === "github.com" || host.endsWith(".ghe.com");
 }
 
+// fetch quotes a header that it cannot send, which would put the token in a message.
+function sendable(token: string): string {
+  if (/^[!-~]+$/.test(token)) return token;
+  throw new GitHubFault(
+    "login",
+    "The token holds a space or another stray character. Check GH_TOKEN, or run `gh auth login`.",
+  );
+}
+
 /**
  * The token that `gh` would use for `host`. `gh` hands an environment token to any host that it is asked about,
  * so one counts only for github.com, for GH_HOST, and for a host that also has a stored login.
@@ -17,7 +26,7 @@ export async function readToken(host: string, env: Env): Promise<string> {
   const given = isCloud(host)
     ? env.GH_TOKEN || env.GITHUB_TOKEN
     : env.GH_ENTERPRISE_TOKEN || env.GITHUB_ENTERPRISE_TOKEN;
-  if (given && (host === "github.com" || host === env.GH_HOST?.toLowerCase())) return given.trim();
+  if (given && (host === "github.com" || host === env.GH_HOST?.toLowerCase())) return sendable(given.trim());
 
   const stored = await run("gh", ["auth", "token", `--hostname=${host}`], { env: { ...env, ...NO_TOKENS } });
   if (stored.missing) {
@@ -29,5 +38,5 @@ export async function readToken(host: string, env: Env): Promise<string> {
   if (!stored.ok || !stored.stdout.trim()) {
     throw new GitHubFault("login", `gh is not signed in to ${host}. Run \`gh auth login -h ${host}\`.`);
   }
-  return (given || stored.stdout).trim();
+  return sendable((given || stored.stdout).trim());
 }

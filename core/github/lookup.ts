@@ -114,9 +114,12 @@ export class Lookup {
     const { chosenBase, push, upstream, remotes } = this.#branch;
     const origin = remotes.find((remote) => remote.name === "origin");
     const needed = [chosenBase ?? remotes[0], push?.repo, upstream?.repo, origin].map((repo) => repo && repoKey(repo));
-    const lost = this.#repos.findIndex((repo) => needed.includes(repoKey(repo)) && !found.get(repoKey(repo)));
+    const errorAt = (index: number) => errors.find(({ path }) => path?.[0] === `r${index}`);
+    const lost = this.#repos.findIndex(
+      (repo, index) => needed.includes(repoKey(repo)) && (!found.get(repoKey(repo)) || errorAt(index)),
+    );
     if (lost < 0) return ranked.flat().slice(0, 1);
-    const error = errors.find(({ path }) => path?.[0] === `r${lost}`);
+    const error = errorAt(lost);
     throw error ? graphqlFault(error) : outage("GitHub's reply lacks the repository");
   }
 

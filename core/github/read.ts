@@ -6,7 +6,7 @@ import type { CallOptions, GitHub, PartialReply } from "./client.ts";
 import { GitHubFault, gapOf, graphqlFault } from "./fault.ts";
 import { type Decoded, decode } from "./pull/decode.ts";
 import { addExtras } from "./pull/extras.ts";
-import { type Depth, pullFields } from "./pull/fields.ts";
+import { type Depth, pullFields, STACK } from "./pull/fields.ts";
 import { Query } from "./query.ts";
 import { withRetries } from "./retry.ts";
 import type { PrRef } from "./url.ts";
@@ -31,9 +31,14 @@ export class Batch {
 
   async send(host: string): Promise<PartialReply> {
     const text = this.query.text(this.fields.join(" "));
-    const reply = await this.#github.partial(host, text, this.query.variables, { signal: this.#signal });
-    // Nothing says which fact such an error touches.
-    const general = reply.errors.find(({ path }) => !path?.length);
+    const ask = (query: string) => this.#github.partial(host, query, this.query.variables, { signal: this.#signal });
+    const reply = await ask(text).catch((error) => {
+      // Stacks are a preview. A host whose schema lacks them has none.
+      if (error instanceof GitHubFault && /field .stack./i.test(error.message)) return ask(text.replaceAll(STACK, ""));
+      throw error;
+    });
+    // Nothing says which fact an error touches unless its path starts at one of the query's aliases.
+    const general = reply.errors.find(({ path }) => path?.[0] !== "viewer" && !text.includes(`${path?.[0]}:`));
     if (general) throw graphqlFault(general);
     return reply;
   }

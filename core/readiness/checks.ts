@@ -28,8 +28,8 @@ export const ACTIONS_APP = 15368;
 const PASSING = ["SUCCESS", "NEUTRAL", "SKIPPED"];
 const FAILING = ["FAILURE", "ERROR", "TIMED_OUT", "CANCELLED", "STALE", "ACTION_REQUIRED", "STARTUP_FAILURE"];
 const RUNNING = ["REQUESTED", "QUEUED", "PENDING", "WAITING", "IN_PROGRESS", "EXPECTED"];
-// Jobs from other events, such as workflow_dispatch, cannot meet a requirement.
-const PR_EVENTS = /^(push|pull_request(_review|_target)?|deployment(_status)?)$/;
+// Jobs from other events, such as workflow_dispatch, cannot meet a requirement. CodeQL's default setup is "dynamic".
+const PR_EVENTS = /^(push|pull_request(_review|_target)?|deployment(_status)?|dynamic)$/;
 
 export function stateOf(result: string): Check["state"] {
   if (PASSING.includes(result)) return "passing";
@@ -108,8 +108,10 @@ export function judgeChecks(facts: Facts): Judged {
   );
 
   // A run without jobs has no name to require. It counts when it can be the reason that a required check is missing.
-  const anyRunning = suites.some((suite) => stateOf(suite.result) === "running");
-  const runs = suites
+  // The rollup leaves out the jobs of a manual run, so that it only looks empty.
+  const own = suites.filter(({ run }) => PR_EVENTS.test(run?.event ?? ""));
+  const anyRunning = own.some((suite) => stateOf(suite.result) === "running");
+  const runs = own
     .flatMap((suite) =>
       fromSuite(
         suite,

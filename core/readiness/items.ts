@@ -50,7 +50,9 @@ const GRACE_MS = 120_000;
 /** Just after a push GitHub can say CLEAN, exactly as it does where there is no CI. */
 export function awaitsFirstCheck(facts: Facts, { checks, required }: Judged, now: number): boolean {
   const isRecent = now - Date.parse(facts.updatedAt) < GRACE_MS;
-  return isRecent && Boolean(facts.checks) && !checks.length && (facts.expectsChecks || required);
+  return (
+    isRecent && Boolean(facts.checks) && !checks.some((check) => check.counts) && (facts.expectsChecks || required)
+  );
 }
 
 export function ciRunning(facts: Facts, judged: Judged, now: number): OpenItem | undefined {
@@ -61,7 +63,10 @@ export function ciRunning(facts: Facts, judged: Judged, now: number): OpenItem |
   }
   const details = judged.checks.filter((check) => check.counts && check.state === "running").map(checkDetail);
   if (awaitsFirstCheck(facts, judged, now))
-    details.push({ label: "No check has reported since the push", status: "running" });
+    details.push({
+      label: `No ${judged.required ? "required " : ""}check has reported since the push`,
+      status: "running",
+    });
   return details.length ? { id: "ci_running", summary: "Checks are still running", details } : undefined;
 }
 

@@ -125,6 +125,14 @@ const CASES: Record<string, (base: Repo, mine: Repo) => [string, Pull | string]>
     "unknown status_ambiguous",
   ],
   "an invisible repository": () => ["git remote add origin https://github.com/acme/secret", "unknown status_ambiguous"],
+  "a fork whose parent is refused": (base, mine) => [
+    [
+      from(base, base),
+      github.failField("Repository.parent", { type: "FORBIDDEN" }),
+      remote("origin", mine),
+    ][2] as string,
+    "unknown status_ambiguous",
+  ],
   "a detached HEAD": (base) => [`${remote("origin", base)}git checkout -q --detach`, "unknown status_ambiguous"],
 };
 
@@ -202,6 +210,19 @@ describe("logins", () => {
     expect(new Set(github.requests.map(({ token }) => token))).toEqual(new Set([github.token(host)]));
   });
 
+  it("knows a status by Actions on a host where that app has another id", async () => {
+    const pull = github.repo(undefined, { host: GHES, rules: [{ checks: [{ context: "test", app: 7 }] }] }).open();
+    pull.head.status("test", "FAILURE");
+    github.fault(() => ({
+      edit: ({ data }) =>
+        Object.assign(data.p0.pullRequest.commits.nodes[0].commit.statusCheckRollup.contexts.nodes[0], {
+          creator: { login: "github-actions" },
+          isRequired: true,
+        }),
+    }));
+    expect(verdict((await readStatus(clientWith(), parsePrUrl(pull.url))).status)).toBe("blocked ci_failing");
+  });
+
   it.each(["github.com.example", "other.ghe.com"])("gives no environment token to %s", async (host) => {
     const client = clientWith({ GH_TOKEN: "secret", GH_ENTERPRISE_TOKEN: "secret" });
     const { status } = await readStatus(client, parsePrUrl(`https://${host}/acme/app/pull/1`));
@@ -215,6 +236,15 @@ describe("logins", () => {
     github.revoke();
     machine.signIn();
     expect((await readStatus(client, ref)).status.state).toBe("ready");
+  });
+
+  it("takes up a new login after a refusal", async () => {
+    const [ref, client] = [parsePrUrl(github.repo().open().url), clientWith({ GH_TOKEN: github.token() })];
+    github.failField("Query.repository", { type: "FORBIDDEN" });
+    await readStatus(client, ref);
+    client.env.GH_TOKEN = "gho_another";
+    await readStatus(client, ref);
+    expect(github.requests.at(-1)?.token).toBe("gho_another");
   });
 
   it("says how to get gh", async () => {

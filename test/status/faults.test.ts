@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { GitHub as Client } from "../../core/github/client.ts";
 import { readMany, readStatus } from "../../core/github/read.ts";
 import { parsePrUrl } from "../../core/github/url.ts";
 import type { GitHub, Pull, Rules } from "../support/index.ts";
@@ -16,6 +17,9 @@ const UNKNOWN = "unknown status_ambiguous";
 const forbidden = { type: "FORBIDDEN", message: "Resource not accessible by personal access token" };
 const reply = (status: number, body?: unknown, headers?: Record<string, string>) => (github: GitHub) =>
   github.fault(() => ({ status, body, headers }));
+
+const editPull = (github: GitHub, edit: (pull) => unknown) =>
+  github.fault(() => ({ edit: (json) => json.data.p0 && edit(json.data.p0.pullRequest) }));
 
 const CASES: Record<string, Case> = {
   "one 502": { given: (g) => g.fault(() => ({ status: 502 }), 1), is: "ready" },
@@ -35,6 +39,55 @@ const CASES: Record<string, Case> = {
     is: UNKNOWN,
     says: /in 2 min/,
     requests: 1,
+  },
+  "a secondary rate limit as HTTP 200": {
+    given: reply(200, { errors: [{ message: "You have exceeded a secondary rate limit." }] }, { "retry-after": "120" }),
+    is: UNKNOWN,
+    says: /in 2 min/,
+    requests: 1,
+  },
+  "an error whose path names no alias": {
+    given: reply(200, { data: { repository: null }, errors: [{ ...forbidden, path: ["repository"] }] }),
+    is: UNKNOWN,
+    says: /not accessible/,
+    requests: 1,
+  },
+  "a schema without stacks": {
+    given: (g) => Object.assign(g.missingFields, { "github.com": ["PullRequest.stack"] }),
+    is: "ready",
+    requests: 2,
+  },
+  "a last commit that is not the head": {
+    given: (g, p) => [
+      p.check("test", "FAILURE"),
+      editPull(g, ({ commits }) =>
+        Object.assign(commits.nodes[0].commit, { oid: "a".repeat(40), statusCheckRollup: null }),
+      ),
+    ],
+    is: "blocked ci_failing",
+    requests: 2,
+  },
+  "an error in a decoration on the second page": {
+    given: (g, p) => [times(150, (i) => p.check(`job ${i}`)), g.failField("CheckRun.detailsUrl")],
+    is: "ready",
+  },
+  "an error in the base's checks, with an optional thread open": {
+    given: (g, p) => [
+      p.check("test"),
+      p.thread(),
+      g.fault(() => ({
+        edit: (json) =>
+          Object.assign(json, {
+            errors: [{ ...forbidden, path: ["p0", "pullRequest", "baseRef", "target", "statusCheckRollup"] }],
+          }),
+      })),
+    ],
+    is: "ready",
+  },
+  "one unreadable rule among others": {
+    rules: [{ conversations: true }],
+    given: (g, p) => [p.thread(), editPull(g, ({ baseRef }) => baseRef.rules.nodes.push(null))],
+    is: "blocked unresolved_conversations",
   },
   "a bare 429": { given: reply(429), is: UNKNOWN, says: /in 1 min/, requests: 1 },
   SAML: {
@@ -186,6 +239,25 @@ it.each(["hang", { status: 502 }] as const)("obeys cancellation during %o", asyn
   github.fault(() => fault);
   await expect(readStatus(client, parsePrUrl(pull.url), { signal: AbortSignal.timeout(100) })).rejects.toThrow();
   expect(github.requests).toHaveLength(1);
+});
+
+it("obeys cancellation while gh is asked for the token", async () => {
+  const { github, pull } = wire();
+  const client = new Client({ fetch: github.fetch, early: { host: "github.com", token: new Promise(() => {}) } });
+  await expect(readStatus(client, parsePrUrl(pull.url), { signal: AbortSignal.timeout(100) })).rejects.toThrow();
+});
+
+it("keeps a malformed token out of the answer", async () => {
+  const { github, pull } = wire();
+  const client = new Client({ env: { GH_TOKEN: "ghp_secret\nmore" }, fetch: github.fetch });
+  const answer = JSON.stringify(await readStatus(client, parsePrUrl(pull.url)));
+  expect(answer).toMatch(/stray character.*GH_TOKEN/);
+  expect(answer).not.toContain("ghp_secret");
+});
+
+it("names HTTPS_PROXY when it is malformed", async () => {
+  const client = new Client({ env: { GH_TOKEN: "unused", HTTPS_PROXY: "127.0.0.1:port" } });
+  await expect(client.partial("github.com", "{viewer{login}}", {})).rejects.toThrow(/Invalid URL.*HTTPS_PROXY/);
 });
 
 it("lets one bad PR spoil only its own reading", async () => {

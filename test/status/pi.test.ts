@@ -1,3 +1,4 @@
+import { delimiter, join } from "node:path";
 import { afterAll, beforeEach, describe, expect, it } from "vitest";
 import { complete } from "../../extension/usage.ts";
 import { startWorld, until } from "../support/index.ts";
@@ -99,6 +100,19 @@ describe("the status bar", () => {
     pull.draft = false;
     await machine.sh(cwd, "git commit -q --allow-empty -m More && git push -q");
     await until(() => /Checks/.test(pi.status), "the bar to follow the push", 15_000);
+  });
+
+  it("follows a branch switch where git is slow", async () => {
+    const [clone, slow] = [await world.clone(pull), join(machine.home, "slow")];
+    await machine.sh(
+      machine.home,
+      `mkdir slow; printf '#!/bin/sh\\nsleep 1\\nexec "%s" "$@"\\n' "$(command -v git)" > slow/git; chmod +x slow/git`,
+    );
+    const other = await machine.pi({ cwd: clone, env: { PATH: `${slow}${delimiter}${machine.env.PATH}` } });
+    await until(() => /Checks/.test(other.status), "the bar to appear", 30_000);
+    await machine.git(clone, "switch", "-q", "main");
+    await until(() => other.status === "❔ No PR", "the bar to follow the switch", 30_000);
+    await other.stop();
   });
 
   it("stays out of the way outside a GitHub checkout", async () => {

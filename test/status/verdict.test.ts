@@ -16,6 +16,7 @@ type Case = {
 
 const test: Rules[] = [{ checks: ["test"] }];
 const admin = (pull: Pull) => Object.assign(pull.repo.permissions, { me: "ADMIN" });
+const clean = (pull: Pull) => Object.assign(pull.override, { mergeStateStatus: "CLEAN" });
 const behind = (pull: Pull, count = 1) => times(count, () => pull.repo.push("main"));
 
 const CHECKS: Record<string, Case> = {
@@ -98,17 +99,13 @@ const CHECKS: Record<string, Case> = {
   },
   "the same, where GitHub would merge": {
     rules: test,
-    given: (p) => [
-      p.check("test", "CANCELLED", { event: "push" }),
-      p.check("test"),
-      Object.assign(p.override, { mergeStateStatus: "CLEAN" }),
-    ],
+    given: (p) => [p.check("test", "CANCELLED", { event: "push" }), p.check("test"), clean(p)],
     is: "ready",
     says: ["cancelled"],
   },
   "CLEAN lagging the only result, a failure": {
     rules: test,
-    given: (p) => [p.check("test", "FAILURE"), Object.assign(p.override, { mergeStateStatus: "CLEAN" })],
+    given: (p) => [p.check("test", "FAILURE"), clean(p)],
     is: "blocked ci_failing",
   },
   "one name as a run and a status": {
@@ -120,6 +117,15 @@ const CHECKS: Record<string, Case> = {
     rules: test,
     given: (p) => p.check("test", "SUCCESS", { event: "workflow_dispatch" }),
     is: "pending ci_running",
+  },
+  "a manual run whose jobs the rollup leaves out": {
+    given: (p) => [p.check("test"), p.head.suite({ event: "workflow_dispatch", state: "FAILURE" })],
+    is: "ready",
+  },
+  "CodeQL's default setup meets a requirement": {
+    rules: [{ checks: ["Analyze"], approvals: 1 }],
+    given: (p) => p.check("Analyze", "SUCCESS", { event: "dynamic" }),
+    is: "pending review_pending",
   },
   "a pinned check passed by another app": {
     rules: [{ checks: [{ context: "test", app: 7 }] }],
@@ -160,6 +166,12 @@ const CHECKS: Record<string, Case> = {
   "just pushed, and the base has checks": {
     given: (p) => [p.repo.tip.check("test", "SUCCESS", { event: "push" }), p.push()],
     is: "pending ci_running",
+  },
+  "just pushed and CLEAN, with the required job not made yet": {
+    rules: test,
+    given: (p) => [p.push(), p.head.suite(), p.check("label", "SUCCESS", { workflow: "Label" }), clean(p)],
+    is: "pending ci_running",
+    says: ["No required check has reported"],
   },
   "just pushed, with no CI anywhere": { given: (p) => p.push(), is: "ready" },
   "no check came in the grace period": {
@@ -238,10 +250,7 @@ const RULES: Record<string, Case> = {
   },
   "my own unsubmitted thread": {
     rules: [{ conversations: true }],
-    given: (p) => [
-      p.thread("x", { author: "me", pending: true }),
-      Object.assign(p.override, { mergeStateStatus: "CLEAN" }),
-    ],
+    given: (p) => [p.thread("x", { author: "me", pending: true }), clean(p)],
     is: "ready",
   },
   "more threads than the limit": {

@@ -2,14 +2,10 @@ import type * as z from "zod";
 import type { Facts, Gap } from "../../readiness/facts.ts";
 import { oneLine } from "../../text.ts";
 import { GitHubFault, type GraphqlError, gapOf, graphqlFault, outage } from "../fault.ts";
-import { allChecks, allReviews, allThreads, linkOf, type Source } from "./pages.ts";
+import { allChecks, allReviews, allThreads, commitAt, linkOf, type Source } from "./pages.ts";
 import { toRules } from "./rules.ts";
-import { BaseTip, HeadCommit, Repository, Reviews, Threads } from "./schema.ts";
+import { BaseTip, LastCommit, matters, Repository, Reviews, Threads } from "./schema.ts";
 
-const DECORATION = new Set(
-  `author autoMergeRequest comments creator defaultBranchRef description detailsUrl headRepository parents
-   reviewRequests targetUrl timelineItems title viewerPermission`.split(/\s+/),
-);
 const PARTS = ["baseRef", "commits", "reviewThreads", "latestOpinionatedReviews"] as const;
 type Part = (typeof PARTS)[number];
 
@@ -46,14 +42,12 @@ export async function decode(
   }
   const pull = repository.pullRequest;
   const errorsIn = (part?: Part) =>
-    errors
-      .filter(({ path }) => PARTS.find((name) => name === path?.[2]) === part)
-      .filter(({ path }) => !path?.some((step) => DECORATION.has(String(step))));
+    errors.filter(({ path }) => PARTS.find((name) => name === path?.[2]) === part).filter(matters);
   const gaps = errorsIn().map((error) => gapOf(graphqlFault(error)));
   const tip = BaseTip.safeParse(pull.baseRef).data?.target;
   const facts: Decoded = {
     ...ownFacts(source, repository, tip?.oid),
-    rules: toRules(pull.baseRef, rulesGap(errorsIn("baseRef"))),
+    rules: toRules(pull.baseRef, rulesGap(errorsIn("baseRef").filter(({ path }) => path?.[3] !== "target"))),
     expectsChecks: true,
     gaps,
   };
@@ -73,8 +67,9 @@ export async function decode(
   }
 
   [facts.checks, facts.threads, facts.reviews] = await Promise.all([
-    read("commits", "checks", HeadCommit, ({ nodes: [{ commit }] }) => {
-      if (commit.oid !== pull.headRefOid) throw outage("GitHub has not yet caught up with the last push");
+    read("commits", "checks", LastCommit, async ({ nodes: [{ commit: last }] }) => {
+      // Commits are listed as they joined the PR, so after a change of base the last need not be the head.
+      const commit = last.oid === pull.headRefOid ? last : await commitAt(source, pull.headRefOid);
       const earlier = [tip, ...(commit.parents?.nodes ?? [undefined])];
       const unread = errors.some(({ path }) => path?.includes("parents") || path?.includes("target"));
       facts.expectsChecks = unread || earlier.some((other) => !other || other.statusCheckRollup);

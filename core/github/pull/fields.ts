@@ -20,6 +20,8 @@ const RULESETS = `
       requiredReviewThreadResolution}
     ...on RequiredStatusChecksParameters{strictRequiredStatusChecksPolicy requiredStatusChecks{context integrationId}}}}}`;
 
+export const STACK = "stack{baseRefName}";
+
 export const RULES: string = CLASSIC + RULESETS;
 
 // Each of these takes `after` as "" or as ",after:$cursor".
@@ -55,7 +57,7 @@ export interface Depth {
 export function pullFields(query: Query, ref: PrRef, depth: Depth): string {
   const number = query.bind("Int!", ref.number);
   // One unknown field rejects a whole query, and GitHub Enterprise Server has no stacks.
-  const stack = isCloud(ref.host) ? "stack{baseRefName}" : "";
+  const stack = isCloud(ref.host) ? STACK : "";
   return query.repository(
     ref,
     `nameWithOwner isArchived viewerPermission defaultBranchRef{name} pullRequest(number:${number}){

@@ -7,7 +7,7 @@ import { GitHubFault, graphqlFault, outage } from "../fault.ts";
 import { Query } from "../query.ts";
 import type { PrRef } from "../url.ts";
 import { reviewsField, rollupField, suitesField, threadsField } from "./fields.ts";
-import { type Context, Contexts, type HeadCommit, type Page, Reviews, Suites, Threads } from "./schema.ts";
+import { Commit, type Context, Contexts, matters, type Page, Reviews, Suites, Threads } from "./schema.ts";
 
 export const MAX_ROWS = 2000;
 
@@ -19,7 +19,17 @@ export interface Source {
 
 type Fields = (query: Query, after: string) => string;
 
-/** Follows a connection to its end. `fields` selects it as `owner{list:…}` under the repository. */
+/** What `fields` selects as `owner` under the repository, unless it is misshapen. */
+async function follow<T>(source: Source, schema: z.ZodType<T>, fields: (query: Query) => string) {
+  const query = new Query();
+  const text = query.text(query.repository(source.ref, `owner:${fields(query)}`));
+  const { data, errors } = await source.github.partial(source.ref.host, text, query.variables, source);
+  const error = errors.find(matters);
+  if (error) throw graphqlFault(error);
+  return z.object({ repository: z.object({ owner: schema }) }).safeParse(data).data?.repository.owner;
+}
+
+/** Follows a connection to its end. `fields` selects it as `list` in a field of the repository. */
 async function allOf<T>(
   source: Source,
   noun: string,
@@ -27,20 +37,16 @@ async function allOf<T>(
   schema: z.ZodType<Page<T>>,
   fields: Fields,
 ): Promise<T[]> {
-  const Reply = z.object({ repository: z.object({ owner: z.object({ list: schema }) }) });
+  const Owner = z.object({ list: schema });
   const rows = [...first.nodes];
   for (let page = first; page.pageInfo.hasNextPage; rows.push(...page.nodes)) {
     if (page.totalCount > MAX_ROWS || rows.length >= MAX_ROWS) {
       throw new GitHubFault("refused", `The PR has more than 2,000 ${noun}, which is the limit. Check it on GitHub.`);
     }
-    if (!page.nodes.length || !page.pageInfo.endCursor) throw outage(`GitHub cut the list of ${noun} short`);
-    const query = new Query();
-    const text = query.text(
-      query.repository(source.ref, fields(query, `,after:${query.bind("String!", page.pageInfo.endCursor)}`)),
-    );
-    const { data, errors } = await source.github.partial(source.ref.host, text, query.variables, source);
-    if (errors[0]) throw graphqlFault(errors[0]);
-    const next = Reply.safeParse(data).data?.repository.owner.list;
+    const cursor = page.pageInfo.endCursor;
+    if (!page.nodes.length || !cursor) throw outage(`GitHub cut the list of ${noun} short`);
+    const next = (await follow(source, Owner, (query) => fields(query, `,after:${query.bind("String!", cursor)}`)))
+      ?.list;
     // A page that was promised and comes back empty has lost its rows.
     if (!next?.nodes.length) throw outage(`GitHub cut the list of ${noun} short`);
     page = next;
@@ -49,7 +55,7 @@ async function allOf<T>(
 }
 
 function onPull({ ref }: Source, field: (after: string) => string): Fields {
-  return (query, after) => `owner:pullRequest(number:${query.bind("Int!", ref.number)}){list:${field(after)}}`;
+  return (query, after) => `pullRequest(number:${query.bind("Int!", ref.number)}){list:${field(after)}}`;
 }
 
 export async function allThreads(source: Source, first: z.infer<typeof Threads>, openers: boolean): Promise<Thread[]> {
@@ -70,20 +76,29 @@ export async function allReviews(source: Source, first: z.infer<typeof Reviews>)
   return reviews.map(({ state, url, author }) => ({ state, url: linkOf(url), login: author?.login }));
 }
 
-type Commit = z.infer<typeof HeadCommit>["nodes"][0]["commit"];
+function onCommit(query: Query, oid: string, fields: string): string {
+  return `object(oid:${query.bind("GitObjectID!", oid)}){...on Commit{${fields}}}`;
+}
+
+export async function commitAt(source: Source, oid: string): Promise<Commit> {
+  const commit = await follow(source, Commit, (query) =>
+    onCommit(query, oid, `oid ${suitesField("")} ${rollupField("", query.bind("Int!", source.ref.number))}`),
+  );
+  if (commit?.oid !== oid) throw outage("GitHub has not yet caught up with the last push");
+  return commit;
+}
 
 /** Pages on the commit's oid, so that a push cannot mix two heads. */
 export async function allChecks(source: Source, commit: Commit): Promise<Facts["checks"]> {
-  const onCommit = (query: Query, field: string) =>
-    `owner:object(oid:${query.bind("GitObjectID!", commit.oid)}){...on Commit{list:${field}}}`;
+  const list = (query: Query, field: string) => onCommit(query, commit.oid, `list:${field}`);
   const [contexts, suites] = await Promise.all([
     allOf(source, "checks", commit.statusCheckRollup, Contexts, (query, after) =>
-      onCommit(query, rollupField(after, query.bind("Int!", source.ref.number))),
+      list(query, rollupField(after, query.bind("Int!", source.ref.number))),
     ),
-    allOf(source, "check suites", commit.checkSuites, Suites, (query, after) => onCommit(query, suitesField(after))),
+    allOf(source, "check suites", commit.checkSuites, Suites, (query, after) => list(query, suitesField(after))),
   ]);
   return {
-    rows: contexts.map(toRow),
+    rows: contexts.map((row) => toRow(row, source.ref.host)),
     suites: suites.map(({ databaseId: id, workflowRun: run, ...suite }) => ({
       id,
       result: resultOf(suite),
@@ -110,9 +125,10 @@ export function linkOf(text?: string | null): string | undefined {
   return url && /^https?:$/.test(url.protocol) && url.href.length <= 1000 ? url.href : undefined;
 }
 
-function toRow(row: Context): CheckRow {
+function toRow(row: Context, host: string): CheckRow {
   if (row.__typename === "StatusContext") {
-    const appId = row.creator?.login === "github-actions" ? ACTIONS_APP : undefined;
+    // Actions has another id on every other host.
+    const appId = host === "github.com" && row.creator?.login === "github-actions" ? ACTIONS_APP : undefined;
     const { context: name, state: result, isRequired } = row;
     return { name, result, isRequired, appId, url: linkOf(row.targetUrl), summary: row.description ?? undefined };
   }

@@ -120,10 +120,12 @@ const Rule = z.union([
 
 const CUT_SHORT: Gap = { kind: "refused", message: "The base has more than 100 rules. Check the PR on GitHub." };
 
+const UNREAD: Gap = { kind: "outage", message: "GitHub did not give the base's rules. Try again in a moment." };
+
 const Rulesets = z
-  .object({ pageInfo: z.object({ hasNextPage: z.boolean() }), nodes: z.array(Rule) })
+  .object({ pageInfo: z.object({ hasNextPage: z.boolean() }), nodes: z.array(z.unknown()) })
   .transform(({ nodes, pageInfo }): Partial<Rules>[] => [
-    ...nodes,
+    ...nodes.map((node) => Rule.safeParse(node).data ?? { gap: UNREAD }),
     { gap: pageInfo.hasNextPage ? CUT_SHORT : undefined },
   ]);
 
@@ -132,12 +134,8 @@ const SOURCES = { refUpdateRule: OnViewer, branchProtectionRule: Classic, rules:
 /** Joins the three sources on a ref. One that is null requires nothing, unless `gap` says that an error made it so. */
 export function toRules(ref: unknown, gap?: Gap): Rules {
   const sources = z.record(z.string(), z.unknown()).safeParse(ref).data ?? {};
-  const unread: Gap = gap ?? {
-    kind: "outage",
-    message: "GitHub did not give the base's rules. Try again in a moment.",
-  };
   const parts = Object.entries(SOURCES).flatMap(([name, schema]): Partial<Rules>[] =>
-    sources[name] === null ? [] : (schema.safeParse(sources[name]).data ?? [{ gap: unread }]),
+    sources[name] === null ? [] : (schema.safeParse(sources[name]).data ?? [{ gap: UNREAD }]),
   );
   const any = (key: keyof Rules) => parts.some((part) => part[key]);
   const checks = parts.flatMap((part) => part.checks ?? []);

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import type { GraphqlError } from "../fault.ts";
 
 // What decides a verdict is strict: a missing or misshapen value fails the parse. What only decorates one is `loose`.
 const loose = <T extends z.ZodType>(schema: T) => schema.nullish().catch(undefined);
@@ -7,6 +8,16 @@ const Oid = z.string().regex(/^[0-9a-f]{40,64}$/);
 const Slug = z.string().regex(/^[\w.-]+\/[\w.-]+$/);
 const Login = loose(z.object({ __typename: z.string().optional(), login: z.string().optional() }));
 const Rollup = z.object({ statusCheckRollup: z.object({ state: z.string() }).nullable() });
+
+const DECORATION = new Set(
+  `author autoMergeRequest comments creator defaultBranchRef description detailsUrl headRepository parents
+   reviewRequests targetUrl timelineItems title viewerPermission`.split(/\s+/),
+);
+
+/** Whether an error touches something that decides a verdict. */
+export function matters({ path }: GraphqlError): boolean {
+  return !path?.some((step) => DECORATION.has(String(step)));
+}
 
 export interface Page<T> {
   totalCount: number;
@@ -84,18 +95,15 @@ export const Contexts: z.ZodType<Page<Context>> = z
     (rollup) => rollup?.contexts ?? { totalCount: 0, pageInfo: { hasNextPage: false, endCursor: null }, nodes: [] },
   );
 
-export const HeadCommit = z.object({
-  nodes: z.tuple([
-    z.object({
-      commit: z.object({
-        oid: Oid,
-        parents: loose(z.object({ nodes: z.array(Rollup) })),
-        checkSuites: Suites,
-        statusCheckRollup: Contexts,
-      }),
-    }),
-  ]),
+export const Commit = z.object({
+  oid: Oid,
+  parents: loose(z.object({ nodes: z.array(Rollup) })),
+  checkSuites: Suites,
+  statusCheckRollup: Contexts,
 });
+export type Commit = z.infer<typeof Commit>;
+
+export const LastCommit = z.object({ nodes: z.tuple([z.object({ commit: Commit })]) });
 
 export const BaseTip = z.object({ target: Rollup.extend({ oid: Oid }) });
 
