@@ -38,7 +38,7 @@ export class Pi {
     this.child.stdout.setEncoding("utf8").on("data", (chunk) => {
       const lines = (partial + chunk).split("\n");
       partial = lines.pop() ?? "";
-      for (const line of lines) if (line) this.events.push(JSON.parse(line));
+      for (const line of lines) if (line) this.events.push({ ...JSON.parse(line), receivedAt: performance.now() });
       for (const wake of this.waiting) wake();
     });
     this.child.stderr.setEncoding("utf8").on("data", (chunk) => {

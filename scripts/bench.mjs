@@ -1,0 +1,9 @@
+import { install } from "./setup.mjs";
+import { getBrowser, getPrograms, run } from "./tools.mjs";
+
+install();
+getPrograms();
+getBrowser();
+if (!run("npm", "run", "--silent", "build")) process.exit(1);
+const { createJiti } = await import("jiti");
+await createJiti(import.meta.url).import("../bench/main.ts");
