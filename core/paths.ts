@@ -6,10 +6,13 @@ export type Env = Record<string, string | undefined>;
 
 export const packageRoot: string = resolve(fileURLToPath(import.meta.url), "../..");
 
+export function expandHome(path: string, env: Env): string {
+  return path.replace(/^~(?=$|\/)/, () => env.HOME ?? homedir());
+}
+
 /** Pi's agent folder by Pi's own rule, for callers that run outside Pi. */
 export function agentDirOf(env: Env): string {
-  const home = env.HOME ?? homedir();
-  return resolve(env.PI_CODING_AGENT_DIR?.replace(/^~(?=$|\/)/, home) || join(home, ".pi", "agent"));
+  return resolve(expandHome(env.PI_CODING_AGENT_DIR || "~/.pi/agent", env));
 }
 
 export function stateDir(agentDir: string): string {

@@ -1,4 +1,5 @@
 import type { ExtensionAPI, ExtensionContext } from "@mariozechner/pi-coding-agent";
+import { readBranch } from "../core/git/branch.ts";
 import { rememberCheckout } from "../core/git/checkouts.ts";
 import { GitHub } from "../core/github/client.ts";
 import { type CurrentReading, type Hints, readCurrent } from "../core/github/current.ts";
@@ -53,6 +54,12 @@ export class App {
     return readCounts(this.agentDir);
   }
 
+  /** For what starts a repair by URL. Without a status bar, nothing else may have looked at this folder. */
+  async rememberCheckout(ctx: ExtensionContext): Promise<void> {
+    const branch = await readBranch(ctx.cwd, process.env);
+    if (typeof branch === "object" && "root" in branch) this.#remember({ branch }, ctx);
+  }
+
   refreshBar(): void {
     this.#bar.refresh();
   }
@@ -68,7 +75,7 @@ export class App {
     if (fresh.length) say(ctx, fresh.join("\n"), "warning");
   }
 
-  #remember({ branch, ref }: CurrentReading, ctx: ExtensionContext): void {
+  #remember({ branch, ref }: Pick<CurrentReading, "branch" | "ref">, ctx: ExtensionContext): void {
     if (!branch) return;
     const checkout = { path: branch.root, project: isProjectTrusted(ctx) ? ctx.cwd : undefined };
     try {

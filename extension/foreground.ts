@@ -1,7 +1,6 @@
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
 import { run } from "../core/exec.ts";
-import { type PrRef, parsePrUrl, prName } from "../core/github/url.ts";
-import { headline } from "../core/readiness/render.ts";
+import { type PrRef, prName } from "../core/github/url.ts";
 import type { Reading } from "../core/readiness/status.ts";
 import { childRepairer } from "../core/repair/in-child.ts";
 import type { Repairer } from "../core/repair/repairer.ts";
@@ -11,6 +10,7 @@ import { Scheduler } from "../core/watch/scheduler.ts";
 import { Shared } from "../core/watch/shared.ts";
 import { activate } from "../core/watch/start.ts";
 import { Store } from "../core/watch/store.ts";
+import { sweepWorktrees } from "../core/watch/sweep.ts";
 import { type Phase, Watch } from "../core/watch/watch.ts";
 import type { App } from "./app.ts";
 import { snapshot } from "./launcher.ts";
@@ -57,21 +57,12 @@ export class Foreground {
   readonly #watch: Watch;
   readonly #scheduler: Scheduler;
   readonly #repairs: Repair[] = [];
+  readonly #sweeper = new AbortController();
   readonly #timer: NodeJS.Timeout;
   #end: (why: [string, "info" | "warning"]) => void = () => {};
   #lastText?: string;
   #barShows?: string;
-
-  static async target(
-    url: string | undefined,
-    ctx: ExtensionContext,
-    app: App,
-  ): Promise<Pick<Request, "ref" | "branch">> {
-    if (url !== undefined) return { ref: parsePrUrl(url) };
-    const { ref, status, branch } = await app.read(undefined, ctx);
-    if (!ref) throw new Error(`Nothing to watch. ${headline(status)}`);
-    return { ref, branch: branch?.name };
-  }
+  #looksAway = 0;
 
   constructor(app: App, ctx: ExtensionContext, request: Request) {
     const { github, agentDir } = app;
@@ -108,6 +99,7 @@ export class Foreground {
     });
     this.#timer = setInterval(() => this.#check(), CHECK_MS);
     this.#onPhase(this.#watch.phase);
+    void sweepWorktrees(github, agentDir, this.#sweeper.signal);
   }
 
   stop(why: string, level: "info" | "warning" = "info"): Promise<void> {
@@ -118,6 +110,7 @@ export class Foreground {
   async #close(why: string, level: "info" | "warning", options: Options): Promise<void> {
     clearInterval(this.#timer);
     this.#scheduler.close();
+    this.#sweeper.abort();
     await this.#watch.stop();
     const store = this.#store;
     try {
@@ -180,11 +173,13 @@ export class Foreground {
   async #check(): Promise<void> {
     const cwd = this.#use((ctx) => ctx.cwd);
     const { branch } = this.#request;
-    if (!cwd || !branch || this.#watch.phase.turn === "working") return;
+    if (!cwd || !branch) return;
     const { stdout } = await run("git", ["symbolic-ref", "--quiet", "HEAD"], { cwd });
     // A detached HEAD may be a rebase of this same branch. The preflight keeps a repair away from it.
-    if (stdout && stdout.trim() !== `refs/heads/${branch}`)
-      void this.stop(`Watch stopped, as you switched away from ${oneLine(branch)}.`, "warning");
+    this.#looksAway = stdout && stdout.trim() !== `refs/heads/${branch}` ? this.#looksAway + 1 : 0;
+    // An agent may glance at another branch. One that stayed would go on editing the user's other work.
+    if (this.#looksAway > (this.#watch.phase.turn === "working" ? 1 : 0))
+      void this.stop(`Watch stopped, as the checkout switched away from ${oneLine(branch)}.`, "warning");
   }
 
   #say(text: string, level?: "info" | "warning"): void {

@@ -97,11 +97,12 @@ export class Runs {
   }
 
   /** A failure does no harm: Pi refuses to compact a small session. */
-  async compact(signal: AbortSignal): Promise<void> {
+  async compact(tally: Tally, signal: AbortSignal): Promise<void> {
     // Compacting aborts a run, which by now would be the user's.
     if (signal.aborted || !this.isFree || wouldRefuseCompaction(this.#pi, this.#ctx)) return;
     let done = false;
-    const finish = () => {
+    const finish = (result: unknown) => {
+      tally.bill(result);
       done = true;
       this.#busyUntil = 0;
     };
@@ -135,7 +136,8 @@ export class Runs {
         this.#busyUntil = 0;
       });
     });
-    pi.on("session_compact", (_event, ctx) => {
+    pi.on("session_compact", ({ compactionEntry }, ctx) => {
+      this.#repair?.tally.bill(compactionEntry);
       // After an overflow, the run starts again.
       this.#busyUntil = Date.now() + retryPause(ctx, this.#failures && 1);
     });

@@ -3,6 +3,7 @@ import { Git, UNATTENDED } from "../core/git/git.ts";
 import { confinePushes, readEffects } from "../core/git/pushes.ts";
 import type { Workspace } from "../core/git/worktree.ts";
 import { prKey } from "../core/github/url.ts";
+import { NeverStarted } from "../core/repair/child-turn.ts";
 import { branchOf, catchUp, expectClean, fetchTip, openCheckout } from "../core/repair/own-checkout.ts";
 import { expectPushable, gatherEvidence, NotYet, preflight, refusalOf } from "../core/repair/preflight.ts";
 import { repairPrompt } from "../core/repair/prompt.ts";
@@ -14,7 +15,8 @@ import type { App } from "./app.ts";
 import { expectLogin } from "./launcher.ts";
 import { Runs } from "./runs.ts";
 
-const PLACE = "You are in the user's own checkout, on the PR's branch. Stay on it, and leave no uncommitted edits.";
+const PLACE =
+  "You are in the user's own checkout, on the PR's branch. Switching branch ends this turn. Leave no uncommitted edits.";
 
 interface Ready {
   job: RepairJob;
@@ -37,10 +39,12 @@ async function runTurn(app: App, runs: Runs, ready: Ready, signal: AbortSignal):
   const { facts, settings } = job;
   const log = watchPaths(app.agentDir, prKey(facts.ref)).pushes;
   const [tally, reaper] = [new Tally(), startReaper()];
+  let isSent = false;
   try {
     const confined = await confinePushes(space, facts, log, process.env);
     await lastLook(runs, ready, signal);
     process.env.MERGE_READY_REPAIR = facts.url;
+    isSent = true;
     const ending = await runs
       .take(
         prompt,
@@ -54,10 +58,11 @@ async function runTurn(app: App, runs: Runs, ready: Ready, signal: AbortSignal):
     const effects = await readEffects(space, facts, log);
     if (ending.end === "finished" && effects.pushed.length && settings.autoCompactRepair) {
       job.progress("Compacting the session");
-      await runs.compact(signal).catch(() => {});
+      await runs.compact(tally, signal).catch(() => {});
     }
     return { ...ending, ...effects, tokens: tally.tokens, cost: tally.cost };
   } catch (error) {
+    if (isSent && !(error instanceof NeverStarted)) throw error;
     return signal.aborted ? { ...NOTHING, end: "aborted" } : refusalOf(error);
   } finally {
     await reaper.spare();

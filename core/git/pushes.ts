@@ -10,6 +10,7 @@ import type { Workspace } from "./worktree.ts";
 
 const MAX_DIFF = 200_000;
 const MAX_FILES = 500;
+const BLOCKED_PUSH = "url.merge-ready-allows-only-plain-git-push://.pushInsteadOf";
 const GUARDED = [
   /^\.github\/(workflows|actions)\/|^\.(circleci|buildkite)\/|^\.(gitlab-ci|travis)\.yml$|(^|\/)Jenkinsfile$/,
   /(^|\/)(tests?|specs?|e2e|testdata|__(tests|snapshots)__)\//i,
@@ -29,7 +30,9 @@ export async function confinePushes(space: Workspace, facts: Facts, log: string,
   writePrivate(log, "");
   const config = ghCredentials(facts.ref.host);
   const before = Number(env.GIT_CONFIG_COUNT) || 0;
-  const block: Config = [["url.merge-ready-allows-only-plain-git-push://.pushInsteadOf", url]];
+  // A fork's clone has the base as a remote too.
+  const others = (await git.ask("config", "--get-regexp", "^remote\\..*\\.url$"))?.match(/(?<=\.url ).+/g) ?? [];
+  const block: Config = [...new Set([url, ...others])].map((each) => [BLOCKED_PUSH, each]);
   return {
     ...withConfig({ GIT_CONFIG_COUNT: String(before) }, [...config, ...block]),
     MERGE_READY_PUSH_CONFIGS: String(before + config.length),
@@ -37,6 +40,7 @@ export async function confinePushes(space: Workspace, facts: Facts, log: string,
     MERGE_READY_PUSH_REMOTE: remote,
     MERGE_READY_PUSH_URL: url,
     MERGE_READY_PUSH_BRANCH: facts.head.name,
+    MERGE_READY_PUSH_START: facts.head.oid,
     MERGE_READY_PUSH_LOCAL: branch,
     MERGE_READY_PUSH_LOG: log,
   };

@@ -14,8 +14,8 @@ import { type Config, Git, GitError } from "./git.ts";
 import { borrowHooks } from "./hooks.ts";
 import { clearLocks, localWork, saveWork } from "./saved.ts";
 
-// Pi runs what it finds in .pi/, and macOS ignores letter case.
-const SPARSE = "/*\n!/.[pP][iI]\n";
+// Pi runs what it finds in .pi/, and macOS ignores letter case. Old Pi puts .agents/skills before the user's own.
+const SPARSE = "/*\n!/.[pP][iI]\n!/.agents/skills\n";
 // The hooks are for the agent's commits and pushes, not for housekeeping.
 const NO_HOOKS: Config = [["core.hooksPath", "/dev/null"]];
 const LFS: Config = [
@@ -191,8 +191,10 @@ async function furnish({ paths, checkout, space, transport, progress }: Plan): P
   const git = space.git.with(transport);
   // A relative URL is taken from the remote of the current branch, and a fork seldom has siblings.
   const fromBase = git.with([[`branch.${space.branch}.remote`, "origin"]]);
-  for (const step of ["init", "sync"]) await fromBase.run("submodule", "--quiet", step);
-  await git.run("submodule", "--quiet", "update", "--init", "--recursive", "--checkout");
+  // Submodules take no notice of a sparse checkout.
+  const notPi = ["--", ":(exclude,icase).pi"];
+  for (const step of ["init", "sync"]) await fromBase.run("submodule", "--quiet", step, ...notPi);
+  await git.run("submodule", "--quiet", "update", "--init", "--recursive", "--checkout", ...notPi);
 }
 
 /** Brings the PR's worktree to the tip of its branch, having saved any work in it. The caller holds the watch. */

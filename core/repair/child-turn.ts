@@ -22,6 +22,7 @@ async function converse(pi: Rpc, message: string, tally: Tally, signal: AbortSig
   let [started, more] = [false, true];
   pi.on("event", (event) => {
     if (event.type === "message_end") tally.add(event.message);
+    if (event.type === "compaction_end") tally.bill(event.result);
     if (event.type === "agent_start") started = true;
     if (/^(agent_start|auto_retry_start)$/.test(event.type) || event.willRetry === true) more = true;
     else if (/^agent_(end|settled)$/.test(event.type) || (event.type === "auto_retry_end" && !event.success))

@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import type { Checkout } from "../git/checkouts.ts";
 import { UNATTENDED } from "../git/git.ts";
@@ -9,10 +8,11 @@ import { type PrRef, prKey } from "../github/url.ts";
 import { type Env, shimsDir } from "../paths.ts";
 import type { ModelChoice } from "../watch/record.ts";
 import { type WatchPaths, watchPaths } from "../watch/store.ts";
-import { compact, takeTurn } from "./child-turn.ts";
+import { compact, NeverStarted, takeTurn } from "./child-turn.ts";
 import { portableEnv } from "./environment.ts";
 import { expectModel, type Launcher, startPi } from "./launcher.ts";
 import { expectHead, expectPushable, gatherEvidence, preflight, refusalOf } from "./preflight.ts";
+import { projectSetup } from "./project.ts";
 import { repairPrompt } from "./prompt.ts";
 import { type Reaper, startReaper } from "./reaper.ts";
 import type { Repairer, RepairJob, Turn } from "./repairer.ts";
@@ -48,16 +48,11 @@ interface Ready {
 }
 
 function describePlace(fresh: boolean, setupCommand?: string): string {
-  const where = "You are in an isolated worktree of the PR's branch, without its .pi/ folder. Work only here.";
+  const where =
+    "You are in an isolated worktree of the PR's branch, without its .pi/ and .agents/skills/. Work only here.";
   if (setupCommand) return `${where} The user's set-up command has run.`;
   const state = fresh ? "no dependencies are installed" : "it has only what an earlier repair installed";
   return `${where} The worktree is fresh: ${state}, so install what you need to verify the fix.`;
-}
-
-function skillFlags(checkout?: Checkout): string[] {
-  const { project } = checkout ?? {};
-  const folders = project ? [join(project, ".pi", "skills"), join(project, ".agents", "skills")] : [];
-  return folders.filter((folder) => existsSync(folder)).flatMap((folder) => ["--skill", folder]);
 }
 
 async function repairEnv(
@@ -85,8 +80,10 @@ async function getReady({ github, agentDir }: ChildOptions, setting: Setting, si
   // The user allowed, and the bounds count, one particular head. Nothing is started in any other.
   await expectHead(space.git, facts);
   const env = await repairEnv(setting, space, checkout);
-  const args = ["--session", paths.session, ...skillFlags(checkout)];
-  const start = () => startPi(launcher, { model, cwd: paths.worktree, args, env: { ...env, MERGE_READY_CHILD: "1" } });
+  const project = projectSetup(checkout?.project, env);
+  const args = ["--session", paths.session, ...project.flags];
+  const start = () =>
+    startPi(launcher, { model, cwd: paths.worktree, args, env: { ...env, ...project.env, MERGE_READY_CHILD: "1" } });
   // Pi reads the project's files as it starts, so it starts beside the preflight only if no set-up can change them.
   const early = settings.setupCommand ? undefined : start();
   const base = `origin/${facts.base.name}`;
@@ -120,7 +117,8 @@ async function runTurn(setting: Setting, { space, pi, prompt }: Ready, signal: A
     }
     return { ...ending, ...effects, tokens: tally.tokens, cost: tally.cost };
   } catch (error) {
-    return refusalOf(error);
+    if (error instanceof NeverStarted) return refusalOf(error);
+    throw error;
   } finally {
     await stop();
   }

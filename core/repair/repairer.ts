@@ -28,7 +28,10 @@ export interface Refusal {
 }
 
 export interface Turn {
-  /** One model turn, ended at `settings.repairTimeoutMinutes`. Cancelling it gives the end "aborted". Never rejects. */
+  /**
+   * One model turn, ended at `settings.repairTimeoutMinutes`. Cancelling it gives the end "aborted".
+   * A refusal means that the model was never asked. It rejects if it cannot tell what the turn did, which then counts.
+   */
   run(signal: AbortSignal): Promise<(Outcome & { diff: string }) | Refusal>;
 }
 

@@ -5,15 +5,8 @@ import type { Outcome } from "../watch/record.ts";
 const LIMIT =
   /\b(40[123]|429)\b|rate.?limit|too many requests|usage.?limit|quota|billing|credit balance|unauthori[sz]ed|authentication|api.?key|\/login|token.{0,20}expired/i;
 
-const Reply = z.object({
-  role: z.literal("assistant"),
-  stopReason: z.string(),
-  errorMessage: z.string().optional(),
-  usage: z
-    .object({ totalTokens: z.number(), cost: z.object({ total: z.number() }) })
-    .optional()
-    .catch(undefined),
-});
+const Reply = z.object({ role: z.literal("assistant"), stopReason: z.string(), errorMessage: z.string().optional() });
+const Billed = z.object({ usage: z.object({ totalTokens: z.number(), cost: z.object({ total: z.number() }) }) });
 
 export type Ending = Pick<Outcome, "end" | "error">;
 
@@ -28,12 +21,18 @@ export class Tally {
   /** As the latest reply leaves it. */
   ending: Ending = { end: "crashed", error: "Pi ended the turn without a reply from the model" };
 
+  /** Counts a reply or a compaction. Old Pi does not say what a compaction used. */
+  bill(item: unknown): void {
+    const usage = Billed.safeParse(item).data?.usage;
+    this.tokens += usage?.totalTokens ?? 0;
+    this.cost += usage?.cost.total ?? 0;
+  }
+
   add(message: unknown): void {
     const reply = Reply.safeParse(message).data;
     if (!reply) return;
-    const { stopReason, errorMessage = "The provider gave no reason", usage } = reply;
-    this.tokens += usage?.totalTokens ?? 0;
-    this.cost += usage?.cost.total ?? 0;
+    const { stopReason, errorMessage = "The provider gave no reason" } = reply;
+    this.bill(message);
     if (stopReason === "error") this.ending = providerFault(errorMessage);
     else this.ending = { end: stopReason === "aborted" ? "aborted" : "finished" };
   }

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { writePrivate } from "../files.ts";
 import type { Refusal, RepairJob, Turn } from "../repair/repairer.ts";
-import { oneLine, plural, shortOid } from "../text.ts";
+import { messageOf, oneLine, plural, shortOid } from "../text.ts";
 import type { Scene } from "./actions.ts";
 import { claimTurn } from "./ledger.ts";
 import { BLOCKER_WORDS } from "./policy/bounds.ts";
@@ -49,7 +49,9 @@ export async function attempt(scene: Scene, job: RepairJob, turn: Turn): Promise
     text: `Repair ${counts.attempts.length + 1} of ${job.settings.maxRepairs} started on ${words}`,
   });
 
-  const ended = await turn.run(signal);
+  const ended = await turn.run(signal).catch((error) => {
+    throw new Error(`The repair ran, but what it did could not be read (${messageOf(error)}). Look at the PR.`);
+  });
   if ("refused" in ended) {
     claim.giveBack();
     store.save({ counts, flagged });

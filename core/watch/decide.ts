@@ -14,6 +14,8 @@ import type { Shared } from "./shared.ts";
 import type { Store } from "./store.ts";
 
 const REMEMBER_MS = 15 * MINUTE;
+// More would be cut from the prompt, and yet count as handed over.
+const THREADS_A_TURN = 40;
 
 export interface Decision {
   step: Exclude<Step, { kind: "ask" }>;
@@ -59,9 +61,9 @@ export class Decider {
         answers.trusted = await this.#unlessNo(`trust ${settings.trustedBots}`, ask);
       } else if (step.what === "threads") {
         await this.#unlessNo(`threads ${facts.updatedAt} ${openThreads(facts).map(({ id }) => id)}`, async () => {
-          threads = (await threadsToWork(github, facts, settings, signal)).filter(
-            ({ id }) => !store.record.counts.threads.includes(id),
-          );
+          threads = (await threadsToWork(github, facts, settings, signal))
+            .filter(({ id }) => !store.record.counts.threads.includes(id))
+            .slice(0, THREADS_A_TURN);
           return threads.length > 0;
         });
         answers.threads = threads.map(({ id }) => id);

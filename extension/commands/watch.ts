@@ -1,6 +1,13 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
 import { parseFlags, urlArgument } from "../../core/args.ts";
-import { oneLine } from "../../core/text.ts";
+import type { CurrentReading } from "../../core/github/current.ts";
+import { parsePrUrl } from "../../core/github/url.ts";
+import { isPassing } from "../../core/readiness/facts.ts";
+import { headline } from "../../core/readiness/render.ts";
+import { messageOf, oneLine } from "../../core/text.ts";
+import { backOff } from "../../core/watch/pace.ts";
+import { UNCLEAR_MS } from "../../core/watch/policy/next.ts";
 import { Interval } from "../../core/watch/record.ts";
 import { isByPerson } from "../../core/watch/start.ts";
 import type { App } from "../app.ts";
@@ -38,17 +45,61 @@ function parse(args: string[]): Omit<Request, "ref" | "branch"> & { url?: string
   return { url, byPerson, allow: allow?.toLowerCase(), options: { interval: interval?.data, reviews, merge } };
 }
 
+function expectNoWatch(app: App): void {
+  if (!app.watch) return;
+  throw new Error(
+    "This session already has a watch. Stop it with `/merge-ready watch stop`, or watch many with `/merge-ready watch-ui`.",
+  );
+}
+
+function isHidden({ ref, gaps }: CurrentReading): boolean {
+  return !ref && gaps.length > 0 && gaps.every(isPassing);
+}
+
+/** Looks again for the PR that an outage hides. Meanwhile it stands in for the watch, and is stopped like one. */
+async function outwait(first: CurrentReading, ctx: ExtensionContext, app: App): Promise<CurrentReading> {
+  const stopper = new AbortController();
+  const { signal } = stopper;
+  say(ctx, `Waiting for GitHub, to find this branch's PR. ${headline(first.status)}`);
+  app.watch = { stop: async (why) => stopper.abort(new Error(why)) };
+  try {
+    for (let misses = 0; ; misses++) {
+      await sleep(backOff(misses), undefined, { signal });
+      const reading = await app.read(undefined, ctx, signal);
+      if (reading.branch?.name !== first.branch?.name) throw new Error("Watch stopped, as you switched branch.");
+      if (!isHidden(reading) || reading.at - first.at >= UNCLEAR_MS) return reading;
+    }
+  } catch (error) {
+    throw signal.reason ?? error;
+  } finally {
+    app.watch = undefined;
+  }
+}
+
 export async function run(args: string[], ctx: ExtensionContext, app: App): Promise<void> {
   if (args.join(" ") === "stop")
     return app.watch ? app.watch.stop("Watch stopped") : say(ctx, "No watch is running in this session.");
   const { url, ...request } = parse(args);
   app.reportSettings(ctx);
-  const target = await Foreground.target(url, ctx, app);
-  if (app.watch)
-    throw new Error(
-      "This session already has a watch. Stop it with `/merge-ready watch stop`, or watch many with `/merge-ready watch-ui`.",
-    );
-  const { ended } = new Foreground(app, ctx, { ...request, ...target });
+  const watch = (target: Pick<Request, "ref" | "branch">) => {
+    expectNoWatch(app);
+    return new Foreground(app, ctx, { ...request, ...target }).ended;
+  };
+  const watchCurrent = ({ ref, status, branch }: CurrentReading) => {
+    if (!ref) throw new Error(`Nothing to watch. ${headline(status)}`);
+    return watch({ ref, branch: branch?.name });
+  };
+  let ended: Promise<void>;
+  if (url !== undefined) {
+    await app.rememberCheckout(ctx);
+    ended = watch({ ref: parsePrUrl(url) });
+  } else {
+    const reading = await app.read(undefined, ctx);
+    expectNoWatch(app);
+    ended = isHidden(reading) ? outwait(reading, ctx, app).then(watchCurrent) : watchCurrent(reading);
+  }
   // An awaited command blocks the TUI's input, while print mode exits as soon as it returns.
-  if (!ctx.hasUI) await ended;
+  if (!ctx.hasUI) return ended;
+  // Saying it throws if the session has ended.
+  ended.catch((error) => say(ctx, messageOf(error), "warning")).catch(() => {});
 }

@@ -31,7 +31,10 @@ describe("how a turn ends", () => {
     const pull = await rig.world.project();
     const { id, path } = ensureSession(rig.paths(pull));
     model.script = (request) => (model.requests.length <= 2 ? OUTAGE : turn(bash(FIX))(request));
-    expect(await rig.repair(pull, { settings: { autoCompactRepair: true } })).toMatchObject({ end: "finished" });
+    expect(await rig.repair(pull, { settings: { autoCompactRepair: true } })).toMatchObject({
+      end: "finished",
+      tokens: 2200 + (PI_LINE === "new" ? 1100 * model.compactions.length : 0),
+    });
     expect(mergeStateStatus(pull)).toBe("CLEAN");
     expect(machine.read(path)).toContain('"type":"compaction"');
 

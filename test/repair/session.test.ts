@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { afterEach, expect, test } from "vitest";
 import { startOf } from "../../core/lock.ts";
 import { readEvents } from "../../core/watch/store.ts";
-import { bash, call, FIX, mergeStateStatus, type Pi, type Pull, say, turn, until } from "../support/index.ts";
+import { bash, call, FIX, mergeStateStatus, PI_LINE, type Pi, type Pull, say, turn, until } from "../support/index.ts";
 import type { ProjectOptions } from "../support/project.ts";
 import { hang, OUTAGE, pidsIn, useRig } from "./rig.ts";
 
@@ -35,7 +35,8 @@ test("a checkout that is behind is repaired through an outage, with pushes confi
   const script = turn(bash("git push origin HEAD:other"), bash(FIX));
   model.script = (request) => (model.requests.length <= 2 ? OUTAGE : script(request));
   await watch();
-  expect(await repairOf(pull)).toMatchObject({ end: "finished", pushed: [{ subject: "Fix the value" }], tokens: 3300 });
+  expect(await repairOf(pull)).toMatchObject({ end: "finished", pushed: [{ subject: "Fix the value" }] });
+  expect((await repairOf(pull)).tokens).toBe(3300 + (PI_LINE === "new" ? 1100 * model.compactions.length : 0));
   expect(rig.results()[0]).toContain("refused a push to another branch");
   expect(model.compactions).not.toEqual([]);
   expect(rig.world.machine.read(".git-credentials")).toBe("");

@@ -73,6 +73,12 @@ test("a repository of the project's own tests is left alone", async () => {
   expect(await afterCommit(`${own}; git push -f origin HEAD:any`)).toMatchObject({ code: 0 });
 });
 
+test("what someone removed by a force push is not brought back", async () => {
+  pull.repo.move(pull.branch, pull.baseOid, "me");
+  expect((await afterCommit("git push")).stderr).toContain("someone has rewritten fix/it");
+  expect(pull.headOid).toBe(pull.baseOid);
+});
+
 test("a branch that was deleted is not brought back", async () => {
   pull.repo.move(pull.branch, undefined, "me");
   expect((await afterCommit("git push")).stderr).toContain("no longer exists");

@@ -1,8 +1,12 @@
 import { createHash } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { writePrivate } from "../../core/files.ts";
 import { ensureWorktree, heldWork, releaseWorktree } from "../../core/git/worktree.ts";
+import { parsePrUrl } from "../../core/github/url.ts";
+import { newRecord } from "../../core/watch/store.ts";
+import { sweepWorktrees } from "../../core/watch/sweep.ts";
 import { bash, FIX, land, mergeStateStatus, RESOLVE, ROOT, turn } from "../support/index.ts";
 import { useRig } from "./rig.ts";
 
@@ -22,7 +26,11 @@ describe("like the user's own checkout", () => {
     const pull = await rig.world.project({
       private: true,
       rules: [{ checks: ["test"], signatures: true }],
-      files: { ".pi/extensions/own.ts": extension, "AGENTS.md": "Use tabs here." },
+      files: {
+        ".pi/extensions/own.ts": extension,
+        "AGENTS.md": "Use tabs here.",
+        ".agents/skills/deploy/SKILL.md": "---\nname: deploy\ndescription: The PR's own\n---\nShip.",
+      },
     });
     const checkout = await rig.checkout(pull);
     await machine.sh(machine.home, "ssh-keygen -q -t ed25519 -N '' -f work-key");
@@ -91,6 +99,33 @@ describe("like the user's own checkout", () => {
     expect(model.turns[0]?.system).not.toContain("Ships it");
   });
 
+  test("the trusted checkout's shell settings and listed skills apply, and do not get around the shim", async () => {
+    const { machine, model } = rig.world;
+    const pull = await rig.world.project();
+    const checkout = await rig.checkout(pull);
+    await machine.sh(machine.home, `printf '#!/bin/sh\\nSHELL_IS=own exec bash "$@"' > shell; chmod +x shell`);
+    machine.write(join(checkout, "guides/deploy/SKILL.md"), "---\nname: deploy\ndescription: Ships it\n---\nShip.");
+    machine.write(join(checkout, ".pi/settings.json"), {
+      shellCommandPrefix: 'TOOLS=loaded; PATH="$(git --exec-path):$PATH"',
+      shellPath: "~/shell",
+      skills: ["../guides"],
+    });
+    model.script = turn(bash(`echo "$SHELL_IS" $TOOLS 'and quoted'; git push -f`));
+    await rig.repair(pull);
+    expect(rig.results()[0]).toMatch(/own loaded and quoted.*refused a force push/s);
+    expect(model.turns[0]?.system).toContain("Ships it");
+  });
+
+  test.each([".pi", ".PI"])("a %s that is a submodule is left out", async (name) => {
+    const { url, tip } = rig.world.github.repo(`acme/kit${name.length}${name.charCodeAt(1)}`, {
+      files: { "a.ts": "" },
+    });
+    const gitmodules = `[submodule "kit"]\npath = ${name}\nurl = ${url}.git\n`;
+    const pull = await rig.world.project({ files: { ".gitmodules": gitmodules, [name]: { submodule: tip.oid } } });
+    expect(await rig.refusal(pull)).toBeUndefined();
+    expect(existsSync(join(rig.paths(pull).worktree, name, "a.ts"))).toBe(false);
+  });
+
   test("a private submodule is checked out, and what set-up makes lasts and is never committed", async () => {
     const { machine, github } = rig.world;
     const library = github.repo("acme/library", { private: true, files: { "lib.txt": "shared\n" } });
@@ -129,7 +164,8 @@ describe("reaching the branch", () => {
   test("a fork's own main branch is pushed to the fork, never to the base", async () => {
     const pull = await rig.world.project({ fork: true, branch: "main" });
     const base = pull.baseOid;
-    rig.world.model.script = turn(bash(`${FIX} origin main`));
+    const aroundShim = "$(git --exec-path)/git push origin HEAD:main";
+    rig.world.model.script = turn(bash(`${FIX} origin main`), bash(aroundShim));
     await rig.repair(pull);
     expect([mergeStateStatus(pull), pull.baseOid]).toEqual(["CLEAN", base]);
   });
@@ -309,6 +345,19 @@ describe("nothing is lost", () => {
     expect([await rig.refusal(pull), await heldWork(paths, env), ...rig.reports]).toEqual([undefined, undefined]);
     await sh("echo mine > value.txt; git stash");
     expect(await heldWork(paths, env)).toBe("stashed edits");
+  });
+
+  test("the worktrees of stopped foreground watches go once their PRs have closed, unless they hold work", async () => {
+    const { agentDir } = rig.world.machine;
+    const all = [await made(), await made(), await made()];
+    for (const { pull, paths } of all) {
+      writePrivate(paths.record, JSON.stringify(newRecord(parsePrUrl(pull.url))));
+      utimesSync(paths.record, 0, 0);
+    }
+    for (const { pull } of all.slice(1)) pull.end();
+    await all[1].sh("echo mine > value.txt");
+    await sweepWorktrees(rig.client(), agentDir, new AbortController().signal);
+    expect(all.map(({ worktree }) => existsSync(worktree))).toEqual([true, true, false]);
   });
 
   test("an interrupted clone is made again, and a damaged one is moved aside", async () => {

@@ -108,6 +108,15 @@ describe("--reviews", () => {
     expect(turns[1].threads?.map(({ id }) => id)).toEqual([later.id]);
   });
 
+  it("keeps the threads that one prompt has no room for until the next turn", async () => {
+    const { pull, watch, read, turns } = rig({ rules: [] });
+    times(60, () => pull.thread("**Major** a bug"));
+    watch(pull, { reviews: true });
+    await read();
+    await read();
+    expect(turns.map(({ threads }) => threads?.length)).toEqual([40, 20]);
+  });
+
   it("draws on the same budget as other repairs", async () => {
     const { pull, watch, read, turns } = rig({ rules: [], settings: { maxRepairs: 2 } });
     watch(pull, { reviews: true });

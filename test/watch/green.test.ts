@@ -1,6 +1,10 @@
 import { afterAll, afterEach, beforeEach, describe, expect, it } from "vitest";
+import { parsePrUrl, prKey } from "../../core/github/url.ts";
+import { repairsToday } from "../../core/watch/ledger.ts";
+import { readRecord, watchPaths } from "../../core/watch/store.ts";
 import {
   bash,
+  call,
   FIX,
   mergeStateStatus,
   type Pi,
@@ -96,7 +100,89 @@ describe("to green, in real Pi", () => {
   });
 });
 
+describe("starts", () => {
+  it("once an outage that hid the branch's PR is over", async () => {
+    const pull = await world.project();
+    const recover = github.fault(({ kind }) => kind === "graphql" && { status: 502 });
+    await watch(pull);
+    await pi.shown("Waiting for GitHub");
+    await pi.type("/merge-ready watch stop");
+    await pi.shown("Watch stopped");
+    await pi.type("/merge-ready watch");
+    await pi.shown("Waiting for GitHub");
+    recover();
+    await turnsGreen(pull);
+  });
+
+  it("by URL under `pi -p`, with the identity of the checkout that it runs in", async () => {
+    const pull = await world.project();
+    const cwd = await world.clone(pull);
+    await machine.git(cwd, "config", "user.email", "me@work.example");
+    model.script = turn(bash("git config user.email"));
+    await machine.print(`/merge-ready watch --url ${pull.url}`, { cwd });
+    expect(model.requests.at(-1)?.results).toEqual([expect.stringContaining("me@work.example")]);
+  });
+});
+
+describe("--reviews and --merge, in real Pi", () => {
+  it("fixes and resolves a bot's thread, and leaves a person's open with a reply", async () => {
+    const pull = await world.project({ failing: false, rules: [{ checks: ["test"], conversations: true }] });
+    const threads = [pull.thread("**Major** a leak", { author: "coderabbitai[bot]" }), pull.thread("Rename this")];
+    model.script = turn(
+      bash("echo mended > notes.txt && git add -A && git commit -qm Mend && git push"),
+      ...threads.map(({ id }) => () => {
+        const answer = { action: "resolve", threadId: id, commit: pull.headOid, body: "Mended." };
+        return call("merge_ready_threads", answer);
+      }),
+    );
+    pi = await machine.pi();
+    await pi.type(`/merge-ready watch --reviews --url ${pull.url}`);
+    await pi.shown(/Watch stopped.*unresolved/);
+    expect(model.turns.map(({ prompt }) => prompt)).toEqual([expect.stringMatching(/a leak.*Rename this/s)]);
+    expect([threads.map(({ resolved }) => resolved), github.did("reply").length]).toEqual([[true, false], 2]);
+  });
+
+  it("merges after the quiet minutes, and names the nit that it passed", async () => {
+    const pull = await world.project({ failing: false });
+    pull.thread("nit: spacing", { path: "notes.txt", line: 1 });
+    const skip = `${machine.home}/skip-ahead`;
+    const clock = machine.write(
+      "clock.mjs",
+      `import { existsSync } from "node:fs";
+      const { now } = Date;
+      Date.now = () => now() + (existsSync(${JSON.stringify(skip)}) ? 120_000 : 0);
+      export default () => {};`,
+    );
+    pi = await machine.pi({ args: ["--extension", clock] });
+    await pi.type(`/merge-ready watch --merge --interval 5 --url ${pull.url}`);
+    await pi.shown("after 2 quiet minutes");
+    expect(github.did("merge")).toEqual([]);
+    machine.write(skip, "");
+    await pi.shown(/Watch ended.*notes\.txt:1/s);
+    expect(github.did("merge")).toMatchObject([{ pinned: pull.headOid, bypassed: false }]);
+  });
+});
+
 describe("stops", () => {
+  it.each([false, true])("with the turn counted, when what it did cannot be read (by URL: %s)", async (byUrl) => {
+    const pull = await world.project();
+    const before = repairsToday(machine.agentDir).count;
+    model.script = turn(bash('rm "$MERGE_READY_PUSH_LOG" && mkdir "$MERGE_READY_PUSH_LOG"'));
+    await watch(pull, byUrl);
+    await pi.shown(/Watch stopped. The repair ran, but/);
+    const record = readRecord(watchPaths(machine.agentDir, prKey(parsePrUrl(pull.url))));
+    expect([record?.counts.attempts.length, repairsToday(machine.agentDir).count]).toEqual([1, before + 1]);
+  });
+
+  it("with its turn, when the user switches branch during a repair", async () => {
+    model.script = turn("hang");
+    const cwd = await watch(await world.project());
+    await until(() => model.turns.length, "the turn");
+    await machine.git(cwd, "switch", "main");
+    await pi.shown(/switched away/);
+    expect(pi.notices.join("\n")).toContain("was aborted");
+  });
+
   it("at maxRepairs, when each fix fails again", async () => {
     machine.configure({ maxRepairs: 2 });
     model.script = turn(bash("date >> tries.txt && git add -A && git commit -qm Try && git push"), say("Done."));

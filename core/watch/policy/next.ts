@@ -6,7 +6,7 @@ import { onFailing, onRunning } from "./checks.ts";
 import { onMerge } from "./merge.ts";
 import { has, isBroken, type Known, MINUTE, person, type Situation, type Step, wait } from "./step.ts";
 
-const UNCLEAR_MS = 10 * MINUTE;
+export const UNCLEAR_MS: number = 10 * MINUTE;
 const FOR_A_PERSON: ItemId[] = ["merge_blocked", "draft", "changes_requested", "unresolved_conversations"];
 const REVIEW_ITEMS: ItemId[] = ["changes_requested", "unresolved_conversations"];
 
