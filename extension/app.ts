@@ -2,7 +2,7 @@ import type { ExtensionAPI, ExtensionContext } from "@mariozechner/pi-coding-age
 import { readBranch } from "../core/git/branch.ts";
 import { rememberCheckout } from "../core/git/checkouts.ts";
 import { GitHub } from "../core/github/client.ts";
-import { type CurrentReading, type Hints, readCurrent } from "../core/github/current.ts";
+import { type CurrentReading, readCurrent } from "../core/github/current.ts";
 import { readStatus } from "../core/github/read.ts";
 import { type PrRef, parsePrUrl } from "../core/github/url.ts";
 import { readCounts } from "../core/launch/address.ts";
@@ -22,7 +22,6 @@ export class App {
   /** The foreground watch, while there is one. */
   watch?: { stop(why: string): Promise<void> };
   readonly #bar: Bar;
-  readonly #hints: Hints = new Map();
   readonly #reported = new Set<string>();
 
   constructor(pi: ExtensionAPI, bar: Bar) {
@@ -34,7 +33,7 @@ export class App {
   async read(url: string | undefined, ctx: ExtensionContext, signal?: AbortSignal): Promise<CurrentReading> {
     const given = urlOf(url);
     if (given) return readStatus(this.github, parsePrUrl(given), { signal });
-    const reading = await readCurrent(this.github, ctx.cwd, { signal, hints: this.#hints });
+    const reading = await readCurrent(this.github, ctx.cwd, { signal });
     this.#bar.show(reading);
     this.#remember(reading, ctx);
     return reading;

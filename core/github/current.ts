@@ -1,17 +1,15 @@
-import * as z from "zod";
 import { type Branch, type NoBranch, readBranch, wasAt } from "../git/branch.ts";
+import { agentDirOf } from "../paths.ts";
 import { classify, noPullRequest, undecided } from "../readiness/classify.ts";
 import type { Reading, Target } from "../readiness/status.ts";
 import { oneLine } from "../text.ts";
 import type { CallOptions, GitHub } from "./client.ts";
 import { GitHubFault, gapOf } from "./fault.ts";
+import { Hints } from "./hints.ts";
 import { Lookup, type Match } from "./lookup.ts";
-import { Query } from "./query.ts";
 import { Batch, readMany, settle } from "./read.ts";
+import { readCommits } from "./threads.ts";
 import { type PrRef, prKey, type RepoRef } from "./url.ts";
-
-/** The PR that each branch had last time. It is read in the request that checks it, which saves a round trip. */
-export type Hints = Map<string, PrRef>;
 
 export interface CurrentReading extends Reading {
   /** Absent outside a GitHub checkout. Its remotes are those on the PR's host. */
@@ -36,11 +34,7 @@ async function baseOf(github: GitHub, { chosenBase, remotes }: Branch): Promise<
 }
 
 /** The verdict on the PR of the branch that is checked out in `cwd`, afresh. Rejects only when cancelled. */
-export async function readCurrent(
-  github: GitHub,
-  cwd: string,
-  { signal, hints = new Map() }: CallOptions & { hints?: Hints } = {},
-): Promise<CurrentReading> {
+export async function readCurrent(github: GitHub, cwd: string, { signal }: CallOptions = {}): Promise<CurrentReading> {
   const local = await readBranch(cwd, github.env);
   if (typeof local === "string" || "error" in local) return outside(local);
   const base = await baseOf(github, local);
@@ -64,7 +58,7 @@ export async function readCurrent(
   }
   const result = await settle(
     github,
-    (options) => find({ github, branch, name, host: base.host, target, hints }, options),
+    (options) => find({ github, branch, name, host: base.host, target }, options),
     signal,
   );
   if (result instanceof GitHubFault) return { ...undecided(target, gapOf(result), Date.now()), branch };
@@ -79,11 +73,10 @@ interface Search {
   name: string;
   host: string;
   target: Target;
-  hints: Hints;
 }
 
 async function find(search: Search, options: CallOptions & { rulesets: boolean }): Promise<Reading> {
-  const { github, branch, name, host, target, hints } = search;
+  const { github, branch, name, host, target } = search;
   const read = async (ref: PrRef) => (await readMany(github, [ref], [], options))[0] as Reading;
   const number = Number(/^refs\/pull\/(\d+)\/head$/.exec(branch.upstream?.ref ?? "")?.[1]);
   if (branch.upstream && number) {
@@ -92,44 +85,28 @@ async function find(search: Search, options: CallOptions & { rulesets: boolean }
   }
 
   const key = `${host} ${branch.root} ${name}`;
+  const hints = new Hints(agentDirOf(github.env));
   const hint = hints.get(key);
   const lookup = new Lookup(branch, name, host);
   const batch = new Batch(github, hint ? [hint] : [], options);
   batch.fields.push(lookup.fields(batch.query));
   const reply = await batch.send(host);
   const matches = lookup.matches(reply);
-  hints.delete(key);
 
   const [match, second] = matches;
+  const isFound = match && !second && (match.isOpen || (await isOwn(search, match, options)));
+  hints.set(key, isFound ? match.ref : undefined);
   if (second) {
     const message = `${matches.length} open pull requests come from this branch. Pass the URL of the one that you mean.`;
     const details = matches.map(({ ref, url }) => ({ label: `#${ref.number}`, url }));
     return undecided(target, { kind: "refused", message }, Date.now(), details);
   }
-  if (!match || !(match.isOpen || (await isOwn(search, match, options)))) return noPullRequest(target, Date.now());
-  hints.set(key, match.ref);
+  if (!isFound) return noPullRequest(target, Date.now());
   return hint && prKey(hint) === prKey(match.ref) ? ((await batch.readings(reply))[0] as Reading) : read(match.ref);
 }
-
-const Commits = z.object({
-  repository: z.object({
-    pullRequest: z.object({
-      commits: z.object({ nodes: z.array(z.object({ commit: z.object({ oid: z.string() }) })) }),
-    }),
-  }),
-});
 
 /** A closed PR may come from an earlier branch of the same name. It is this one's only if they share a head. */
 async function isOwn({ github, branch }: Search, { ref, headOid }: Match, options: CallOptions): Promise<boolean> {
   if (await wasAt(branch, headOid, github.env)) return true;
-  const query = new Query();
-  const fields = `pullRequest(number:${query.bind("Int!", ref.number)}){commits(last:100){nodes{commit{oid}}}}`;
-  const { repository } = await github.graphql(
-    ref.host,
-    query.text(query.repository(ref, fields)),
-    query.variables,
-    Commits,
-    options,
-  );
-  return repository.pullRequest.commits.nodes.some(({ commit }) => commit.oid === branch.oid);
+  return (await readCommits(github, ref, options)).includes(branch.oid ?? "");
 }

@@ -168,20 +168,15 @@ describe("the current branch's PR", () => {
 
   it("takes one request once it is known, and still notices a new PR", async () => {
     const base = github.repo();
-    const [first, cwd, client, hints] = [
-      from(base, base),
-      await checkout(remote("origin", base)),
-      clientWith(),
-      new Map(),
-    ];
-    await readCurrent(client, cwd, { hints });
+    const [first, cwd, client] = [from(base, base), await checkout(remote("origin", base)), clientWith()];
+    await readCurrent(client, cwd);
     github.reset();
     first.draft = true;
-    expect(verdict((await readCurrent(client, cwd, { hints })).status)).toBe("blocked draft");
+    expect(verdict((await readCurrent(client, cwd)).status)).toBe("blocked draft");
     expect(github.requests).toHaveLength(1);
     first.end();
     const second = from(base, base);
-    expect((await readCurrent(client, cwd, { hints })).status.pr?.url).toBe(second.url);
+    expect((await readCurrent(client, cwd)).status.pr?.url).toBe(second.url);
   });
 
   it.each([

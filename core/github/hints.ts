@@ -1,0 +1,43 @@
+import { join } from "node:path";
+import * as z from "zod";
+import { parseJson, readText, writePrivate } from "../files.ts";
+import { stateDir } from "../paths.ts";
+import { type PrRef, parsePrUrl, prUrl } from "./url.ts";
+
+const KEPT = 200;
+const Stored = z.record(z.string(), z.string());
+
+/**
+ * The PR that each branch had last time, in any process. It is read in the request that checks it, which saves a
+ * round trip. A hint decides nothing, so one that cannot be read or written is only a missed saving.
+ */
+export class Hints {
+  readonly #path: string;
+
+  constructor(agentDir: string) {
+    this.#path = join(stateDir(agentDir), "branches.json");
+  }
+
+  get(branch: string): PrRef | undefined {
+    try {
+      return parsePrUrl(this.#read()[branch] ?? "");
+    } catch {
+      return undefined;
+    }
+  }
+
+  set(branch: string, ref: PrRef | undefined): void {
+    try {
+      const { [branch]: before, ...others } = this.#read();
+      const url = ref && prUrl(ref);
+      const entries = Object.entries({ ...others, [branch]: url }).slice(-KEPT);
+      if (url !== before) writePrivate(this.#path, JSON.stringify(Object.fromEntries(entries)));
+    } catch {
+      // See above.
+    }
+  }
+
+  #read(): Record<string, string> {
+    return Stored.catch({}).parse(parseJson(readText(this.#path) ?? ""));
+  }
+}
