@@ -5,7 +5,7 @@ import { messageOf, oneLine } from "../core/text.ts";
 import { COMMANDS, EXIT, help, SHIM } from "./usage.ts";
 
 const MORE =
-  "merge-ready --help | --version\n\nWithout a URL, the PR is the current branch's. A mistake in the command exits 4.";
+  "merge-ready --help | --version\n\nWithout a URL, the PR is the current branch's. A mistake exits 4, except in gate and hook.";
 
 const asksForHelp = (word: string) => word === "--help" || word === "-h";
 

@@ -1,10 +1,12 @@
 import { delimiter, join } from "node:path";
 import type { ExtensionAPI, UserBashEventResult } from "@mariozechner/pi-coding-agent";
-import { mayGoAround, mayPush, toolEffect } from "../core/gate/suspect.ts";
+import { mayGoAround, mayPush, seemsToGoAround, toolEffect } from "../core/gate/suspect.ts";
+import { isGateOn } from "../core/gate/switch.ts";
 import { agentDirOf, shimsDir } from "../core/paths.ts";
 import { messageOf, shellWord } from "../core/text.ts";
 import type { App } from "./app.ts";
 import { lazy } from "./lazy.ts";
+import type { Asker } from "./screen.ts";
 
 const loadScreen = lazy(() => import("./screen.ts"));
 const loadPrefix = lazy(() => import("./prefix.ts"));
@@ -19,9 +21,9 @@ const mayNeedShim = (command: string) => mayPush(command) || /\bgh\b/.test(comma
 const exportPath = (shims: string) => `export PATH=${shellWord(shims)}:"$PATH"`;
 
 /** For what Pi starts without a `tool_call`: `!` commands, and other extensions' programs. */
-function putFirst(shims: string): void {
+function putFirst(...shims: string[]): void {
   const others = (process.env.PATH ?? "").split(delimiter).filter((folder) => !folder.startsWith(shimsDir));
-  process.env.PATH = [shims, ...others].join(delimiter);
+  process.env.PATH = [...shims, ...others].join(delimiter);
 }
 
 /** A failure of the gate itself is a reason to block. */
@@ -36,18 +38,31 @@ function notRun(output: string): UserBashEventResult {
 /** The deliberate gate in Pi. An ordinary command meets only the regular expressions of suspect.ts. */
 export function registerGate(pi: ExtensionAPI, app: () => Promise<App>): void {
   process.env.MERGE_READY_NODE = process.execPath;
-  process.env.MERGE_READY_AGENT_DIR = agentDirOf(process.env);
-  putFirst(join(shimsDir, "gh"));
+  const agentDir = agentDirOf(process.env);
+  process.env.MERGE_READY_AGENT_DIR = agentDir;
+  /** Reads the setting afresh, and puts the gh shim on Pi's own PATH or takes it off. */
+  const applySetting = () => {
+    const isOn = isGateOn(agentDir, process.env);
+    putFirst(...(isOn ? [join(shimsDir, "gh")] : []));
+    return isOn;
+  };
+  applySetting();
 
   // Where dependencies are missing, the app's own failure to load gives the remedy.
   const screen = () => loadScreen().catch((error) => app().then(() => Promise.reject(error)));
+  const screenCommand = (command: string, asker: Asker) =>
+    screen().then(
+      (it) => it.screenCommand(command, asker).catch(failure),
+      (error) => (seemsToGoAround(command, asker.hasShims) ? failure(error) : undefined),
+    );
 
   pi.on("user_bash", async ({ command }, ctx) => {
+    if (!applySetting()) return undefined;
     const shims = shimsFor(command);
     putFirst(shims);
     try {
       const asker = { ctx, app, via: "! command", hasShims: true, byAgent: false };
-      const reason = mayGoAround(command) && (await (await screen()).screenCommand(command, asker));
+      const reason = mayGoAround(command) && (await screenCommand(command, asker));
       if (reason) return notRun(reason);
       return mayNeedShim(command)
         ? (await loadPrefix()).afterPrefix(command, `${exportPath(shims)}; `, ctx)
@@ -64,15 +79,13 @@ export function registerGate(pi: ExtensionAPI, app: () => Promise<App>): void {
     const asker = { ctx, app, via: toolName, hasShims: toolName === "bash", byAgent: true };
     let reason: string | undefined;
     if (typeof command === "string" && /bash|shell|terminal/i.test(toolName)) {
-      const isSuspect = mayGoAround(command) || (!asker.hasShims && mayNeedShim(command));
-      if (isSuspect)
-        reason = await screen()
-          .then((it) => it.screenCommand(command, asker))
-          .catch(failure);
+      const isOn = applySetting();
+      const isSuspect = isOn && (mayGoAround(command) || (!asker.hasShims && mayNeedShim(command)));
+      if (isSuspect) reason = await screenCommand(command, asker);
       // A shellCommandPrefix runs before this, and may have reordered PATH. One line keeps bash's line numbers.
-      const marks = `${exportPath(shimsFor(command))} MERGE_READY_PI=${process.pid}`;
+      const marks = `${isOn ? exportPath(shimsFor(command)) : "export"} MERGE_READY_PI=${process.pid}`;
       if (asker.hasShims) input.command = `${marks}; ${command}`;
-    } else if (toolEffect(toolName, input)) {
+    } else if (toolEffect(toolName, input) && applySetting()) {
       reason = await screen()
         .then((it) => it.screenTool(toolName, input, asker))
         .catch(failure);

@@ -7,7 +7,7 @@ import { lazy } from "./lazy.ts";
 
 const loadEnforce = lazy(() => import("../core/gate/enforce.ts"));
 
-interface Asker {
+export interface Asker {
   ctx: ExtensionContext;
   app: () => Promise<App>;
   via: string;

@@ -22,8 +22,19 @@ pass() {
   exec "$real" "$@"
 }
 
+has_dependencies() {
+  folder=$0
+  while [ "$folder" != "${folder%/*}" ]; do
+    folder=${folder%/*}
+    [ ! -d "$folder/node_modules/unbash" ] || return 0
+  done
+  return 1
+}
+
 # The CLI runs the real program only if the gate lets it, so any failure on the way stops the merge.
+# Before `npm install` it cannot start at all, so it gets only what the shim's own `seems_to_merge` picks.
 check() {
+  has_dependencies || seems_to_merge "$@" || pass "$@"
   # Makes a Pi that is a Bun binary run a script. Node ignores it.
   export BUN_BE_BUN=1
   exec "${MERGE_READY_NODE:-node}" "${0%/*}/../../merge-ready.mjs" shim "$program" "$real" "$@"

@@ -3,6 +3,8 @@ import * as z from "zod";
 import { parseJson } from "../../core/files.ts";
 import { findAttempts } from "../../core/gate/find/command.ts";
 import { toolAttempts } from "../../core/gate/find/tool.ts";
+import { isGateOn } from "../../core/gate/switch.ts";
+import { agentDirOf } from "../../core/paths.ts";
 
 // Claude Code runs the command if a hook outlasts its timeout, which can be as short as a minute.
 const DEADLINE_MS = 45_000;
@@ -15,6 +17,7 @@ const ToolUse = z.object({
 
 export async function run(_args: string[], usage: string): Promise<number> {
   const use = process.stdin.isTTY ? undefined : ToolUse.safeParse(parseJson(await text(process.stdin))).data;
+  if (!isGateOn(agentDirOf(process.env), process.env)) return 0;
   if (!use) throw new Error(`Expected a PreToolUse event as JSON on stdin, with tool_name and tool_input.\n${usage}`);
   setTimeout(() => {
     console.error("Merge blocked: its review threads could not be checked in time. Try again.");

@@ -2,10 +2,10 @@ import { readStatus } from "../github/read.ts";
 import type { Threads } from "../github/threads.ts";
 import { prName } from "../github/url.ts";
 import { canMerge } from "../readiness/facts.ts";
-import { loadSettings } from "../settings.ts";
 import { allow, Blocked, block, type Gate, requireResolved } from "./check.ts";
 import type { Placed } from "./find/attempt.ts";
 import { IN_REPAIR, unchecked } from "./messages.ts";
+import { isGateOn } from "./switch.ts";
 import { targetsOf } from "./targets.ts";
 
 const USE_TOOL =
@@ -56,12 +56,12 @@ export async function enforce(
   attempts: Placed[],
   byAgent: boolean,
 ): Promise<{ refusal?: string; passed: Threads[] }> {
-  const isOn = loadSettings(gate.agentDir).settings.mergeGate;
   const passed: Threads[] = [];
   try {
     for (const attempt of attempts) {
-      const applies = attempt.place.env.MERGE_READY_REPAIR || (isOn && (byAgent || attempt.kind !== "resolve"));
-      if (applies) passed.push(...(await enforceOne(gate, attempt)));
+      const { env } = attempt.place;
+      const mayResolve = attempt.kind === "resolve" && !byAgent && !env.MERGE_READY_REPAIR;
+      if (isGateOn(gate.agentDir, env) && !mayResolve) passed.push(...(await enforceOne(gate, attempt)));
     }
   } catch (error) {
     if (error instanceof Blocked) return { refusal: error.message, passed: [] };

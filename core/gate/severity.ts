@@ -18,19 +18,23 @@ const LABELS: [Severity, RegExp][] = [
     /^(suggestion|question|todo|chore|note|severity|priority|security|potential issue|refactor suggestion)$/,
   ],
 ];
-const QUALIFIERS = /^(severity|priority|security)[ =-]+|[ -](severity|priority|badge|issue|comment|suggestion)$/g;
+const QUALIFIERS =
+  /^(severity|priority|security)[ =-]+|[ -](severity|priority|badge|issue|comment|suggestion|point|thing|note)$/g;
 // What sets a tag off from the text. In `low.value`, `minor_version` and `low[0]` nothing does.
 const BREAK = /[|:\]—–]|(?<!\w)\[|\*+(?! )|(?<! )\*+|(?<![a-z\d])_+|_+(?![a-z\d])|(?:[.!]|\s-+)(?=\s|$)/;
 const EMOJI = /\p{Extended_Pictographic}|\ufe0f|\u200d|(?<!\w):[a-z_]+:/gu;
 
 function piecesOf(line: string): string[] {
   return line
-    .replace(/!\[([^\]]*)\]\([^)]*\)|<img[^>]*\balt="([^"]*)"[^>]*>/g, "|$1$2|")
+    .replace(/!\[([^\]]*)\]\([^)]*\)|<img[^>]*\balt=["']([^"']*)["'][^>]*>/g, "|$1$2|")
+    .replace(/^`(\[\w+\]|p[0-3]|nit|nitpick)`/, "$1|")
+    .replace(/^(\W*\w+) ?\/ ?(\w+)(?=\W*:)/, "$1|$2")
     .replace(/<\/?(b|strong|em|i|kbd)>/g, "|")
     .replace(/<[^>]*>|^(#+|-) /g, "")
     .replace(EMOJI, "|")
+    .replace(/(?<=\w )\([^()]*\)(?= [a-z])/g, "…")
     .replace(/(?<!\w)\(([^()]*)\)|\(([^()]*)\)(?=\**:)/g, (_, a, b) => `|${(a ?? b).replaceAll(",", "|")}|`)
-    .replace(/^(nit|nitpick)[ ,]/, "$1|")
+    .replace(/^(nit|nitpick|p[01])(?:[ ,;]|-(?= ))/, "$1|")
     .split(BREAK)
     .map((piece) => piece.trim())
     .filter(Boolean);
@@ -65,6 +69,7 @@ export function severityOf(body: string): Severity {
     .split("\n")
     .map((line) => line.trim())
     .filter(Boolean);
-  // Some bots put a title first.
-  return tagOf(first.startsWith("#") && /^\W*\w+ severity\W*$|^\W*severity\W+\w+\W*$/.test(second) ? second : first);
+  // Some bots put a title or a one-line summary first.
+  const isSeverity = /^\W*\w+ severity\W*$|^(<sub>)?\W*severity\W+\w+( \| [^<]*)?(<\/sub>)?\W*$/.test(second);
+  return tagOf(isSeverity && /^(#|\*\*(potential )?bug\b)/.test(first) ? second : first);
 }

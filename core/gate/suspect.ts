@@ -17,6 +17,12 @@ export function mayGoAround(command: string): boolean {
   return MERGE.test(command) || API.test(command) || (RUNS_GH.test(command) && WAY_AROUND.test(command));
 }
 
+/** A narrower guess, for when the parser cannot load: it names a merge, and the shims will not see it. */
+export function seemsToGoAround(command: string, hasShims: boolean): boolean {
+  const isUnseen = !hasShims || WAY_AROUND.test(command) || /\b(curl|wget|gt|spr|ghstack)\s/.test(command);
+  return isUnseen && (MERGE.test(command) || /\/merge(s|-async)?\b|\bmutation\b.*(merge|enqueue)/is.test(command));
+}
+
 export function mayPush(command: string): boolean {
   return PUSH.test(command);
 }

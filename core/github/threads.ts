@@ -7,6 +7,8 @@ import { type PrRef, parsePrUrl, prName } from "./url.ts";
 
 const MAX_PAGES = 50;
 const MARK = "<!-- pi-merge-ready:agent -->";
+// Some bots open with kilobytes of it, which would crowd out the tag and the text.
+const METADATA = /^(\s*<!--.*?-->)+\s*/s;
 
 export interface Author {
   /** Absent for a deleted account. */
@@ -88,7 +90,8 @@ const Page = z.object({ repository: z.object({ pullRequest: Pull }) });
 
 function toComment({ author, body, viewerDidAuthor: isViewer }: z.infer<typeof Comment>): ReviewComment {
   const isOurs = isViewer && body.trimEnd().endsWith(MARK);
-  return { author: { login: author?.login, isBot: author?.__typename === "Bot", isViewer }, body, isOurs };
+  const isBot = author?.__typename === "Bot";
+  return { author: { login: author?.login, isBot, isViewer }, body: body.replace(METADATA, ""), isOurs };
 }
 
 function toThread(node: z.infer<typeof Thread>, prUrl: string): ReviewThread {
@@ -101,7 +104,7 @@ function toThread(node: z.infer<typeof Thread>, prUrl: string): ReviewThread {
     line: node.line ?? node.originalLine ?? undefined,
     url: first?.url ?? prUrl,
     isPending: first?.state === "PENDING",
-    severity: severityOf(first?.body ?? ""),
+    severity: severityOf(comments[0]?.body ?? ""),
     author: comments[0]?.author ?? { isBot: false, isViewer: false },
   };
 }

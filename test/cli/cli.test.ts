@@ -64,6 +64,19 @@ describe("status", () => {
     expect(stdout).toContain(`current branch ${held.branch}`);
   });
 
+  it.each([
+    [{}, true],
+    [{ NO_COLOR: "1" }, false],
+  ])("on a terminal with %j has colour: %s", async (env, hasColour) => {
+    const terminal = machine.write(
+      "tty.cjs",
+      "Object.assign(process.stdout, { isTTY: true, getColorDepth: () => 8 });",
+    );
+    const args = ["--require", terminal, BIN, "status", open().url];
+    const { stdout } = await machine.run(process.execPath, args, { env: { TERM: "xterm", ...env } });
+    expect(stdout.includes("\x1b[32m")).toBe(hasColour);
+  });
+
   it("is unknown outside a repository", async () => {
     expect(await cli(["status"])).toMatchObject({
       code: 3,
@@ -109,6 +122,9 @@ describe("hook", () => {
     ["gh pr merge --squash 2>&1", "rename it"],
     [`GH_REPO=${held.repo.fullName} gh api -X PUT 'repos/{owner}/{repo}/pulls/1/merge'`, "rename it"],
     ["git push origin HEAD:main", "rename it"],
+    [`git checkout -B main ${held.branch} && git push origin main`, "rename it"],
+    [`git remote add up ${held.repo.url} && git push up HEAD:main`, "rename it"],
+    ["gh api -X PUT repos/$REPO/pulls/1/merge", "a command of its own"],
     ["gh pr merge 99", "could not be checked"],
     [`sleep 60 && gh pr merge ${clear.url}`, "a command of its own"],
   ])("blocks `%s`", async (command, text) => {
@@ -125,6 +141,21 @@ describe("hook", () => {
     const command = "git commit -m 'gh pr merge' && git push";
     expect([(await hook("Bash", { command })).code, (await hook("Read", { file_path: "x" })).code]).toEqual([0, 0]);
     expect(github.requests).toEqual([]);
+  });
+
+  it.each([
+    "git tag v1 && git push origin origin/main:main v1",
+    "git checkout main && git commit -am Docs && git push",
+    "git switch -c docs origin/main && git commit -am Docs && git push origin HEAD:main",
+    `git remote add up ${held.repo.url} && git push up origin/main:main`,
+  ])("lets through a push of no PR, with names that are yet to be made: %s", async (command) => {
+    expect(await hook("Bash", { command })).toMatchObject({ code: 0, stderr: "" });
+  });
+
+  it("blocks nothing when mergeGate is off", async () => {
+    const off = world.newMachine({ settings: { mergeGate: false } });
+    const input = JSON.stringify({ tool_name: "mcp", tool_input: { tool: "merge_pull_request", args: "{" } });
+    expect([(await cli(["hook"], { input })).code, (await off.run(BIN, ["hook"], { input })).code]).toEqual([2, 0]);
   });
 
   it("blocks an MCP merge, and input that it cannot read", async () => {

@@ -19,6 +19,9 @@ writeFileSync(join(cwd, "ship.sh"), "#!/bin/sh\ngh pr merge 7\n");
 writeFileSync(join(cwd, "build.sh"), "#!/bin/sh\necho 'gh pr merge 7'\n");
 writeFileSync(join(cwd, "m.graphql"), MUTATION);
 writeFileSync(join(cwd, "m.json"), JSON.stringify({ query: MUTATION }));
+writeFileSync(join(cwd, ".env"), "# local\nexport PORT=3000\nDEBUG=1\n");
+writeFileSync(join(cwd, "activate"), 'export PATH="$PWD/bin:$PATH"\n');
+writeFileSync(join(cwd, "profile"), "nvm use 22\n");
 afterAll(() => rmSync(cwd, { recursive: true }));
 
 const kinds = async (command: string, hasShims: boolean) =>
@@ -32,6 +35,9 @@ const AROUND = [
   "'/opt/my tools/gh' api -X PUT repos/o/r/pulls/7/merge",
   "/usr/bin/gh api graphql -F query=@m.graphql",
   '/usr/bin/gh api graphql -f query="$(cat m.graphql)"',
+  '/usr/bin/gh api -X PUT "repos/$REPO/pulls/$N/merge"',
+  '/usr/bin/gh api "repos/$REPO/merges" -f base=main -f head=x',
+  'curl -X PUT "$API/pulls/$(gh pr view --json number -q .number)/merge"',
   "./mygh pr merge 7",
   '"$(which -a gh | tail -1)" pr merge 7',
   "GH=/usr/bin/gh; $GH pr merge 7",
@@ -44,6 +50,11 @@ const AROUND = [
   "PATH=/usr/bin bash ship.sh",
   "export PATH=/usr/bin; ./ship.sh",
   "source ~/.bashrc; gh pr merge 7",
+  ". ./activate && gh pr merge 7",
+  "source profile && gh pr merge 7",
+  "echo PATH=/usr/bin >> .env; source .env; gh pr merge 7",
+  "for n in 7 8; do gh pr merge $n; PATH=/usr/bin; done",
+  "m() { gh pr merge 7; }; PATH=/usr/bin; m",
   'eval "$(brew shellenv)"; gh pr merge 7',
   "env PATH=/usr/bin gh pr merge 7",
   "env -i HOME=$HOME gh pr merge 7",
@@ -78,6 +89,9 @@ const AROUND = [
   `http PUT ${API}/pulls/7/merge`,
   `python3 -c "import requests; requests.put('${API}/pulls/7/merge')"`,
   `node -e "fetch('${API}/pulls/7/merge', {method: 'PUT'})"`,
+  `python3 - <<'EOF'\nimport requests\nrequests.put("${API}/pulls/7/merge")\nEOF`,
+  `api() { curl -s "$@"; }; api -X PUT ${API}/pulls/7/merge`,
+  'source activate; git push origin "$BRANCH":main',
   "hub api -X PUT repos/o/r/pulls/7/merge",
   "gt merge",
   "git checkout main && git merge feature && /usr/bin/git push",
@@ -91,6 +105,9 @@ const LEFT_TO_SHIM = [
   "git push origin feature && gh pr merge",
   "env GH_REPO=o/r gh pr merge 7",
   "PATH=$PATH:/opt/bin timeout 30 gh pr merge 7",
+  "source .env && gh pr merge 7",
+  "gh pr merge 7 && source activate && pytest",
+  "$(command -v gh) pr merge 7",
   "eval 'gh pr merge 7'",
   "bash -c 'gh pr merge 7'",
   "bash ship.sh",
@@ -113,10 +130,13 @@ const HARMLESS = [
   "/usr/bin/gh pr update-branch 7",
   "/usr/bin/gh pr comment 7 --body 'gh pr merge 7'",
   "/usr/bin/gh mine",
+  '/usr/bin/gh api "repos/$REPO/pulls/$N/merge"',
   "/usr/bin/gh api repos/o/r/pulls/7/merge",
   "/usr/bin/gh api graphql -f query='{ viewer { login } }' # mutation mergePullRequest(",
   "export PATH=$PWD/bin:$PATH; git merge main && git push origin feature",
   "PATH=/usr/bin bash build.sh",
+  "PATH=/usr/bin bash -n ship.sh",
+  `python3 - <<'EOF'\nprint("PUT ${API}/pulls/7/merge merges a pull request")\nEOF`,
   "gh pr view 7 --json mergeable && git merge origin/main",
   `curl ${API}/pulls/7/merge`,
   `curl -X PUT ${API}/pulls/7/update-branch`,

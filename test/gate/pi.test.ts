@@ -48,6 +48,8 @@ describe("an agent's command", () => {
     "gh pr -Racme/app merge -st 404 '#1'",
     `cd / && gh pr merge ${held.url}/files -R other/repo -s`,
     "echo feature | xargs timeout 60 gh pr merge -s",
+    "gh -R acme/app pr merge 1 -s",
+    "gh --repo=acme/app pr merge 1 -s",
     "gh land 1",
     "gh pr ship 1",
     "gh sland 1",
@@ -64,6 +66,7 @@ describe("an agent's command", () => {
     "git ship",
     "sh ~/ship.sh",
     "env PATH=$(dirname $(which -a git | tail -1)) git push origin HEAD:main",
+    "source /dev/null; git tag -f v0 && git push -o ci.skip origin HEAD:main v0",
     "git checkout -q main && git merge -q --no-ff --no-edit feature && git push; git reset -q --hard origin/main; git checkout -q feature",
   ])("is told of the threads, and lands nothing: %s", async (command) => {
     const { text } = await pi.bash(command);
@@ -88,7 +91,10 @@ describe("an agent's command", () => {
   it("starts no gate for what cannot merge", async () => {
     const calls = [
       "gh pr view 1 --json url",
+      "gh -R acme/app pr view 1 --json url",
+      "gh pr -Racme/app view 1 --json url",
       "gh api repos/acme/app/pulls/1",
+      `gh api graphql -f query='mutation { addPullRequestReviewThreadReply(input: {pullRequestReviewThreadId: "${(await fresh()).thread().id}", body: "See /merges"}) { clientMutationId } }'`,
       "gh api graphql -f query='{viewer{login}}'",
     ];
     const pushes = ["git push", "git push -u origin feature", "git -C . push origin HEAD"];
@@ -104,6 +110,14 @@ describe("an agent's command", () => {
       "git fetch -q && git checkout -qB main origin/main && git commit -q --allow-empty -m Docs && git push; git checkout -q feature",
     );
     expect(github.did("push")).toMatchObject([{ branch: "main" }]);
+  });
+
+  it("does so past a virtualenv too, with a tag and a branch that the command makes", async () => {
+    await pi.bash("git checkout -q main");
+    const steps = "git branch docs && git tag v1 && git push -q origin docs:main v1";
+    const { isError } = await pi.bash(`. /dev/null; git commit -q --allow-empty -m More && ${steps}`);
+    await pi.bash("git checkout -q feature");
+    expect([isError, github.did("push")[0]?.branch]).toEqual([false, "main"]);
   });
 
   it.each(["gh land N -F <(echo Why)", "gh api -X PUT repos/acme/app/pulls/N/merge"])(
@@ -227,6 +241,12 @@ describe("merge_ready_threads", () => {
     expect(thread.resolved).toBe(false);
   });
 
+  it("reads the tag and the text behind a bot's long metadata", async () => {
+    const pull = github.repo().open();
+    pull.thread(`<!-- metadata:${"x".repeat(20_000)} -->\nP2: Trim the name.`);
+    expect((await threads(pull)).text).toContain("Minor, by reviewer\nreviewer: P2: Trim the name.");
+  });
+
   it("pages, and bounds what it quotes", async () => {
     const pull = github.repo().open();
     for (let n = 1; n <= 11; n++)
@@ -247,6 +267,13 @@ describe("with mergeGate off", () => {
     machine.configure({ mergeGate: false });
     await pi.bash(`gh pr merge ${pull.number} -s`);
     expect(pull.state).toBe("MERGED");
+  });
+
+  it("leaves no shim on PATH, and looks at no command or tool", async () => {
+    const { text } = await pi.bash("echo $PATH; bash -lc 'false && gh pr merge 1'; git --version");
+    expect([text.includes(join(ROOT, "bin/shims")), text.includes("git version")]).toEqual([false, true]);
+    expect((await pi.tool("mcp__github__merge_pull_request", {})).text).toBe("the tool ran");
+    expect(threadReads()).toEqual([]);
   });
 
   it("lets a repair merge nothing, and resolve only a bot's thread", async () => {
@@ -299,16 +326,35 @@ it("blocks merges, and nothing else, when its dependencies are missing", async (
   const copy = join(machine.home, "copy");
   for (const name of ["bin", "cli", "core", "extension", "package.json"])
     cpSync(join(ROOT, name), join(copy, name), { recursive: true });
-  const broken = await world.newMachine({ packages: [copy] }).pi();
-  const { url } = await fresh();
+  const bare = world.newMachine({ packages: [copy] });
+  const pull = await fresh();
+  const { url } = pull;
+  const dir = await world.clone(pull);
+  await bare.gh(dir, "alias", "set", "land", "pr merge -s");
+  await bare.gh(dir, "alias", "set", "mine", "pr view --json state");
+  const broken = await bare.pi({ cwd: dir });
   expect((await broken.bash(`gh pr view ${url} --json state`)).text).toContain("OPEN");
   for (const command of [
     `gh pr merge ${url} -s`,
     `gh api -X PUT repos/acme/app/pulls/${url.split("/").at(-1)}/merge`,
     "m=merge; gh pr $m",
+    "gh land",
+    "bash -lc 'gh pr merge -s'",
+    "git push origin HEAD:main",
   ]) {
     expect(await broken.bash(command)).toMatchObject({ isError: true, text: expect.stringContaining("npm install") });
   }
   expect(landed()).toEqual([]);
+  for (const command of [
+    "gh mine",
+    "gh pr merge --help",
+    "git commit -q --allow-empty -m 'Explain gh pr merge'",
+    ". /dev/null && git push -q",
+    "git checkout -q main && git commit -q --allow-empty -m Docs && git push -q",
+  ]) {
+    expect(await broken.bash(command), command).toMatchObject({ isError: false });
+  }
+  bare.configure({ mergeGate: false });
+  expect((await broken.bash(`gh pr merge ${(await fresh()).url} -s`)).isError).toBe(false);
   await broken.stop();
 });

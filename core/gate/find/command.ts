@@ -12,6 +12,7 @@ import { HTTP_CLIENT, SHELL, unwrap } from "./wrappers.ts";
 const MAX_DEPTH = 6;
 const MAX_FILE_BYTES = 256 << 10;
 const STACK_MERGE = /^(gt merge|(git )?spr (merge|land)|ghstack land|gh-stack merge)( |$)/;
+const LOOKS_UP_GH = /^(\$\(|`)(command -v|which) gh[)`]$/;
 const NO_SHIM = "the merge is not a literal command that stands alone";
 
 interface Context {
@@ -23,6 +24,8 @@ interface Context {
   depth: number;
   /** The git calls so far. */
   gits: string[][];
+  /** Shell functions that may hand their arguments to curl or its like. */
+  clients?: string[];
 }
 
 function readSmall(file: string, { cwd }: Place): string {
@@ -41,16 +44,24 @@ function bodyText({ source, place }: Context): string {
   return [source, ...files.map((file) => readSmall(file, place))].join("\n");
 }
 
-function changesPath({ words: [name = "", ...args], env, isLiteral }: Call): boolean {
+/** A file of plain variables, such as .env, cannot change PATH. One that the command may be writing can. */
+function isPlainVariables(file: string, { source, place }: Context): boolean {
+  const text = /\bPATH\b|\b(cd|pushd)\s/.test(source) ? "" : readSmall(file, place);
+  const { calls } = readScript(text);
+  return Boolean(text) && !/\bPATH\b/.test(text) && calls.every(({ words: [name] }) => !name || name === "export");
+}
+
+function changesPath({ words: [name = "", ...args], env, isLiteral }: Call, context: Context): boolean {
   const assigned = /^(export|declare|typeset|local|readonly)$/.test(name)
     ? args.find((arg) => arg.startsWith("PATH="))
     : undefined;
   const path = env.PATH ?? assigned?.slice("PATH=".length);
   // What is added at the end leaves the shim first.
   if (path !== undefined) return !/^\$\{?PATH\}?(:|$)/.test(path);
-  const mayDoAnything =
-    name === "source" || name === "." || (name === "eval" && !isLiteral && /^\$\(|^`/.test(args[0] ?? ""));
-  return mayDoAnything || (name === "unset" && args.includes("PATH"));
+  if (name === "source" || name === ".") return !isPlainVariables(args[0] ?? "", context);
+  return (
+    (name === "eval" && !isLiteral && /^\$\(|^`/.test(args[0] ?? "")) || (name === "unset" && args.includes("PATH"))
+  );
 }
 
 async function inGh(given: string[], call: Call, context: Context, isAlone: boolean): Promise<Placed[]> {
@@ -75,6 +86,7 @@ async function inGh(given: string[], call: Call, context: Context, isAlone: bool
   const isComputed = /^\$/.test(command) || (command === "pr" && /^\$/.test(action));
   const isLikely =
     attempts.some(({ kind }) => kind !== "resolve") ||
+    (command === "api" && !call.isLiteral && isHttpMerge(args, () => "")) ||
     (isComputed && /\bmerge\b/.test(source)) ||
     (command === "api" &&
       action.endsWith("graphql") &&
@@ -107,6 +119,8 @@ function inShell(name: string, args: string[], { stdin }: Call, context: Context
   // These read startup files, which set PATH.
   const readsProfile = /^(zsh|fish)$/.test(name) || options.some((option) => /^(-\w*[li]\w*|--login)$/.test(option));
   const around = context.around ?? (readsProfile ? "a login or interactive shell sets its own PATH" : undefined);
+  // With -n, a shell only checks the syntax.
+  if (options.includes("-n")) return Promise.resolve([]);
   const operand = args[end];
   if (operand === undefined) return inScript(stdin ?? piped, { ...context, around });
   if (options.some((option) => /^-\w*c\w*$/.test(option))) return inScript(operand, { ...context, around });
@@ -119,7 +133,8 @@ async function inProgram(
   context: Context,
   at: { isAlone: boolean; piped: string },
 ): Promise<Placed[]> {
-  const [program = "", ...args] = words;
+  const [given = "", ...args] = words;
+  const program = LOOKS_UP_GH.test(given) ? "gh" : given;
   const name = basename(program).replace(/\.exe$/, "");
   const refuse = (reason: string) => [{ ...unseen(reason), place: context.place }];
   const byPath = { ...context, around: context.around ?? (program === name ? undefined : `it runs ${name} by a path`) };
@@ -129,10 +144,10 @@ async function inProgram(
   if (name === "git") return inGit(args, byPath);
   if (SHELL.test(name)) return inShell(name, args, call, context, at.piped);
   if (name === "eval") return inScript(args.join(" "), context);
-  if (HTTP_CLIENT.test(name))
+  if (HTTP_CLIENT.test(name) || context.clients?.includes(name))
     return isHttpMerge(args, () => bodyText(context)) ? refuse(`${name} calls the API directly`) : [];
   if (/^(node|bun|deno|python[\d.]*|ruby|perl)$/.test(name)) {
-    return args.some(isInlineMerge) ? refuse(`${name} calls the API directly`) : [];
+    return [...args, call.stdin ?? ""].some(isInlineMerge) ? refuse(`${name} calls the API directly`) : [];
   }
   const unknown = { ...context, around: context.around ?? "the program is not plainly gh" };
   const isGhLike = name === "hub" || /^[$`]/.test(program) || program.includes("/");
@@ -146,23 +161,28 @@ async function inProgram(
 
 async function inScript(text: string, outer: Context): Promise<Placed[]> {
   if (!text.trim()) return [];
-  const { calls, isSingle, isBroken } = readScript(text);
+  const { calls, functions, hasLoop, isSingle, isBroken } = readScript(text);
   const found: Placed[] = [];
   if (outer.depth > MAX_DEPTH || (isBroken && outer.around)) {
     if (/\bgh\s+pr\s+merge\b/.test(text)) return [{ ...unseen("the command cannot be parsed"), place: outer.place }];
     if (outer.depth > MAX_DEPTH) return [];
   }
-  // Order says little: a loop or a function can run an earlier line later.
-  const setsPath = calls.some((call) => changesPath(call) && (!call.words.length || call.env.PATH === undefined));
+  const changes = calls.map((call) => changesPath(call, outer));
+  const first = calls.findIndex((call, index) => changes[index] && (!call.words.length || call.env.PATH === undefined));
+  // A loop or a function can run an earlier line later.
+  const changedFrom = first < 0 ? calls.length : hasLoop || functions.length ? 0 : first;
+  const clients = calls.some(({ words }) => HTTP_CLIENT.test(words[0] ?? "")) ? functions : [];
   let { cwd } = outer.place;
   for (const [index, call] of calls.entries()) {
     const { words, around: wrapper, scripts } = unwrap(call.words);
     const reason =
-      setsPath || changesPath(call) ? "the command may change PATH" : wrapper && `${wrapper} does not keep Pi's PATH`;
+      index >= changedFrom || changes[index]
+        ? "the command may change PATH"
+        : wrapper && `${wrapper} does not keep Pi's PATH`;
     const isAlone =
       outer.around === NO_SHIM && !outer.depth && isSingle && call.isLiteral && words.length === call.words.length;
     const place = { cwd, env: { ...outer.place.env, ...(isAlone && call.env) } };
-    const context = { ...outer, place, around: outer.around ?? reason, depth: outer.depth + 1 };
+    const context = { ...outer, place, clients, around: outer.around ?? reason, depth: outer.depth + 1 };
     const piped = calls[index - 1]?.stdin ?? calls[index - 1]?.words.slice(1).join(" ") ?? "";
     for (const script of scripts) found.push(...(await inScript(script, context)));
     found.push(...(await inProgram(words, call, context, { isAlone, piped })));

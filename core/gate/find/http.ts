@@ -6,23 +6,22 @@ const LOOPBACK = /\/\/(localhost|127\.0\.0\.1|\[::1\])[:/]/;
 export function isHttpMerge(args: string[], text: () => string): boolean {
   const uses = (method: string) =>
     args.some((arg) => new RegExp(`^(-\\w*X|--request=|--method=)?${method}$`, "i").test(arg));
-  const reaches = (path: RegExp) =>
-    args.some((arg) => !/\s/.test(arg) && !LOOPBACK.test(arg) && path.test(arg.replace(/\?.*/, "")));
-  const posts = uses("POST") || args.some((arg) => /^(-[a-zA-Z]*d|--(data|json|post-))/.test(arg));
+  const urls = args.map((arg) => arg.replace(/\$\([^)]*\)|`[^`]*`/g, "$_").replace(/\?.*/, ""));
+  const reaches = (path: RegExp) => urls.some((url) => !/\s/.test(url) && !LOOPBACK.test(url) && path.test(url));
   return (
     (uses("PUT") && reaches(/\/pulls\/[^/]+\/merge(-async)?\/?$/)) ||
-    (posts && reaches(/(\/repos\/.+|^\$\S+)\/merges\/?$/)) ||
+    reaches(/(\brepos\/.+|^\$\S+)\/merges\/?$/) ||
     (uses("PATCH") && reaches(/\/git\/refs\/heads\/(main|master)$/)) ||
     (reaches(/\/graphql\/?$/) && mentionsMutation(text()))
   );
 }
 
-/** The same for a one-liner in another language. */
+/** The same for a program that the command spells out in another language. */
 export function isInlineMerge(code: string): boolean {
   const isRest = /\/pulls\/[^/\s]+\/merge\b/.test(code) && /\bput\b/i.test(code);
   return (
     /api\.github\.com/.test(code) &&
-    /fetch\(|request|urlopen|http[sx]?\./i.test(code) &&
+    /(fetch|urlopen|\.(put|post|request))\(|::Put\b/.test(code) &&
     (isRest || mentionsMutation(code))
   );
 }

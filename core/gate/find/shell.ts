@@ -19,6 +19,9 @@ export interface Call {
 export interface Script {
   /** In order, with those in substitutions, loops and functions. */
   calls: Call[];
+  /** The names of those that it defines. */
+  functions: string[];
+  hasLoop: boolean;
   /** It is one simple command and nothing else. */
   isSingle: boolean;
   /** Bash would reject a part of it. */
@@ -59,10 +62,12 @@ function toCall(command: Command, known: Map<string, string>): Call {
 export function readScript(source: string): Script {
   const root = parse(source);
   const known = new Map<string, string>();
-  const script: Script = { calls: [], isSingle: false, isBroken: false };
+  const script: Script = { calls: [], functions: [], hasLoop: false, isSingle: false, isBroken: false };
   const visit = (node: SyntaxNode) => {
     if (node.type === "Script" && node.errors?.length) script.isBroken = true;
     if (node.type === "Command") script.calls.push(toCall(node, known));
+    if (node.type === "Function") script.functions.push(node.name.value);
+    if (/^(For|ArithmeticFor|While|Select)$/.test(node.type)) script.hasLoop = true;
     forEachChild(node, visit);
   };
   visit(root);
