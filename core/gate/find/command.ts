@@ -26,6 +26,8 @@ interface Context {
   gits: string[][];
   /** Shell functions that may hand their arguments to curl or its like. */
   clients?: string[];
+  /** The text that the command has so far written to files, by path. */
+  written: Map<string, string>;
 }
 
 function readSmall(file: string, { cwd }: Place): string {
@@ -36,6 +38,16 @@ function readSmall(file: string, { cwd }: Place): string {
     // Most words are not files.
     return "";
   }
+}
+
+/** A script on disk is left to the shims while they see it. One that the command writes is as good as typed. */
+function scriptAt(file: string, { written, around, place }: Context): string {
+  return written.get(resolve(place.cwd, file)) ?? (around ? readSmall(file, place) : "");
+}
+
+/** What `cat` or `echo` would print. */
+function outputOf(call?: Call): string {
+  return call?.stdin ?? call?.words.slice(1).join(" ").replaceAll("\\n", "\n") ?? "";
 }
 
 /** All that a request's body could come from: the command, and the query files that it names. */
@@ -124,7 +136,7 @@ function inShell(name: string, args: string[], { stdin }: Call, context: Context
   const operand = args[end];
   if (operand === undefined) return inScript(stdin ?? piped, { ...context, around });
   if (options.some((option) => /^-\w*c\w*$/.test(option))) return inScript(operand, { ...context, around });
-  return inScript(around ? readSmall(operand, context.place) : "", { ...context, around });
+  return inScript(scriptAt(operand, { ...context, around }), { ...context, around });
 }
 
 async function inProgram(
@@ -155,7 +167,7 @@ async function inProgram(
   // A variable that holds a whole command.
   if (call.isComputed && /^[^$`].*\s/.test(program)) return inScript(words.join(" "), context);
   const file = name === "source" || name === "." ? args[0] : program.includes("/") ? program : undefined;
-  const text = file && context.around ? readSmall(file, context.place) : "";
+  const text = file ? scriptAt(file, context) : "";
   return /^#!(?!.*sh\b)|\0/.test(text) ? [] : inScript(text, context);
 }
 
@@ -183,7 +195,8 @@ async function inScript(text: string, outer: Context): Promise<Placed[]> {
       outer.around === NO_SHIM && !outer.depth && isSingle && call.isLiteral && words.length === call.words.length;
     const place = { cwd, env: { ...outer.place.env, ...(isAlone && call.env) } };
     const context = { ...outer, place, clients, around: outer.around ?? reason, depth: outer.depth + 1 };
-    const piped = calls[index - 1]?.stdin ?? calls[index - 1]?.words.slice(1).join(" ") ?? "";
+    const piped = outputOf(calls[index - 1]);
+    if (call.output) outer.written.set(resolve(cwd, call.output), outputOf(call));
     for (const script of scripts) found.push(...(await inScript(script, context)));
     found.push(...(await inProgram(words, call, context, { isAlone, piped })));
     if (/^(cd|pushd)$/.test(words[0] ?? ""))
@@ -197,13 +210,20 @@ async function inScript(text: string, outer: Context): Promise<Placed[]> {
  * a literal gh call that stands alone can be checked.
  */
 export function findAttempts(command: string, place: Place, hasShims: boolean): Promise<Placed[]> {
-  return inScript(command, { place, around: hasShims ? undefined : NO_SHIM, source: command, depth: 0, gits: [] });
+  return inScript(command, {
+    place,
+    around: hasShims ? undefined : NO_SHIM,
+    source: command,
+    depth: 0,
+    gits: [],
+    written: new Map(),
+  });
 }
 
 /** The attempts in a git alias's script. git puts itself first on PATH there, so only the gh shim is left. */
 export async function findInAlias(script: string, place: Place): Promise<Placed[]> {
   const calls = readScript(script).calls.filter(({ words }) => words[0] === "git");
-  const context: Context = { place, around: "a git alias", source: script, depth: 1, gits: [] };
+  const context: Context = { place, around: "a git alias", source: script, depth: 1, gits: [], written: new Map() };
   const found: Placed[] = [];
   for (const { words } of calls) found.push(...(await inGit(words.slice(1), context)));
   return found;

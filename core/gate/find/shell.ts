@@ -14,6 +14,8 @@ export interface Call {
   isComputed: boolean;
   /** A here-document or here-string. */
   stdin?: string;
+  /** The file that `>` writes. */
+  output?: string;
 }
 
 export interface Script {
@@ -49,7 +51,9 @@ function toCall(command: Command, known: Map<string, string>): Call {
   const assignments = command.prefix.filter((node) => node.type === "Assignment");
   const words = [...(command.name ? [command.name] : []), ...command.args];
   const input = command.redirects.findLast((redirect) => redirect.type !== "Redirect");
+  const output = command.redirects.find((redirect) => redirect.type === "Redirect" && redirect.operator === ">");
   return {
+    output: output?.type === "Redirect" ? output.target?.value : undefined,
     words: words.map(textOf),
     env: Object.fromEntries(assignments.map((node) => [node.name, textOf(node).slice(node.name.length + 1)])),
     isLiteral: ![...assignments, ...words].some(expands),
