@@ -283,6 +283,7 @@ describe("with mergeGate off", () => {
       expect((await repair.bash(command)).text).toContain("a repair turn does not merge");
     }
     expect(await repair.type("/merge-ready merge")).toContain("a repair turn does not merge");
+    expect((await repair.bash("gh pr update-branch --rebase")).text).toContain("a repair only adds commits");
     expect(landed()).toEqual([]);
 
     const all = ["reviewer", "coderabbitai[bot]"].map((author) => pull.thread("Major: wrong", { author }));
