@@ -26,7 +26,7 @@ export const Launcher = z.object({
 });
 export type Launcher = z.infer<typeof Launcher>;
 
-export const extensionEntry: string = join(packageRoot, "extension", "index.ts");
+export const extensionEntry: string = join(packageRoot, "extension", "merge-ready.ts");
 
 const Model = z.object({ provider: z.string(), id: z.string() });
 const State = z.object({ model: Model.nullish(), thinkingLevel: z.string() });
