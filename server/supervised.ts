@@ -134,12 +134,13 @@ export class Supervised {
       store.save(change(store.record));
       store.log({ kind: "control", text });
     });
-    this.#live?.watch.retry();
+    if (this.#live) this.refresh();
   }
 
   refresh(): void {
     if (this.#live) {
       this.#live.watch.retry();
+      this.#live.scheduled.refresh(true);
       return;
     }
     const once = this.#fleet.scheduler.add(this.record.ref, {

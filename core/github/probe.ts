@@ -14,11 +14,10 @@ export interface Fingerprint {
 /** "progress" is a check that started or passed while others still run. */
 export type Change = "failure" | "changed" | "progress";
 
+// The PR's own rollup is its head's. The last commit in its list need not be the head.
 const QUERY = `query($ids:[ID!]!){nodes(ids:$ids){...on PullRequest{
   state isDraft updatedAt headRefOid mergeable mergeStateStatus reviewDecision baseRef{target{oid}}
-  commits(last:1){nodes{commit{statusCheckRollup{contexts(first:1){
-    checkRunCountsByState{state count} statusContextCountsByState{state count}
-  }}}}}
+  statusCheckRollup{contexts(first:1){checkRunCountsByState{state count} statusContextCountsByState{state count}}}
 }}}`;
 
 const Counts = z.array(z.object({ state: z.string(), count: z.number() })).nullable();
@@ -32,11 +31,11 @@ const Probed = z.object({
   mergeStateStatus: z.string(),
   reviewDecision: z.string().nullable(),
   baseRef: z.object({ target: z.object({ oid: z.string() }) }).nullable(),
-  commits: z.object({ nodes: z.array(z.object({ commit: z.object({ statusCheckRollup: Rollup.nullable() }) })) }),
+  statusCheckRollup: Rollup.nullable(),
 });
 type Probed = z.infer<typeof Probed>;
 
-function summary(pr: Omit<Probed, "headRefOid" | "baseRef" | "commits">, head: string): string {
+function summary(pr: Omit<Probed, "headRefOid" | "baseRef" | "statusCheckRollup">, head: string): string {
   return [pr.state, pr.isDraft, pr.updatedAt, head, pr.mergeable, pr.mergeStateStatus, pr.reviewDecision].join();
 }
 
@@ -51,7 +50,7 @@ function tally(counts: { state: string; count: number }[]): Fingerprint["checks"
 }
 
 function fingerprintOf(pr: Probed): Fingerprint {
-  const contexts = pr.commits.nodes[0]?.commit.statusCheckRollup?.contexts;
+  const contexts = pr.statusCheckRollup?.contexts;
   const counts = [...(contexts?.checkRunCountsByState ?? []), ...(contexts?.statusContextCountsByState ?? [])];
   return { pr: summary(pr, pr.headRefOid), baseTip: pr.baseRef?.target.oid, checks: tally(counts) };
 }
@@ -73,7 +72,7 @@ export async function probe(
 
 /**
  * How `now` differs from the last full read. GitHub does not promise that its counts add up to the rows that it
- * lists, so the counts that led to that read (`answered`) are no change either.
+ * lists, so counts that led to a read which found the same rows (`answered`) are no change either.
  */
 export function changeSince(facts: Facts, now: Fingerprint, answered?: Fingerprint): Change | undefined {
   const read = tally(facts.checks?.rows.map((row) => ({ state: row.result, count: 1 })) ?? []);

@@ -8,11 +8,12 @@ const HOUR = 60 * MINUTE;
  * an hour are for a read's follow-ups, and each tier leaves room for the one above it.
  */
 const CEILINGS = {
-  /** A first reading or a refresh, which somebody waits for. */
+  /** A first reading or a person's refresh. These are not polling, and the other tiers leave them out of their minute. */
   asked: { requests: 60, points: 120, hourly: 1980 },
-  failure: { requests: 23, points: 30, hourly: 1950 },
+  /** A new failure, or the result of a watch's own action. */
+  urgent: { requests: 23, points: 30, hourly: 1950 },
   routine: { requests: 21, points: 27, hourly: 1900 },
-  spare: { requests: 12, points: 15, hourly: 1000 },
+  spare: { requests: 19, points: 24, hourly: 1700 },
 };
 export type Tier = keyof typeof CEILINGS;
 
@@ -25,19 +26,19 @@ function shareOf(limit: RateLimit | undefined, now: number): number {
 
 /** The GraphQL requests of the last hour on one host, whoever in this process sent them. */
 export class Budget {
-  #spent: { at: number; points: number }[] = [];
+  #spent: { at: number; points: number; isAsked: boolean }[] = [];
 
-  spend(points: number, at: number): void {
+  spend(points: number, at: number, isAsked: boolean): void {
     this.#spent = this.#spent.filter((request) => request.at > at - HOUR && request.at <= at);
-    this.#spent.push({ at, points });
+    this.#spent.push({ at, points, isAsked });
   }
 
   allows(tier: Tier, now: number, limit?: RateLimit): boolean {
     const used = { requests: 0, points: 0, hourly: 0 };
-    for (const { at, points } of this.#spent) {
+    for (const { at, points, isAsked } of this.#spent) {
       if (at > now || at < now - HOUR) continue;
       used.hourly += points;
-      if (at < now - MINUTE) continue;
+      if (at < now - MINUTE || (isAsked && tier !== "asked")) continue;
       used.points += points;
       used.requests++;
     }

@@ -9,12 +9,13 @@ const SLOW_MS = 60_000;
 /** A round of the sweep, with room for delays before any reading is `OLDEST_MS` old. */
 const SWEEP_MS = 12 * 60_000;
 const OLDEST_MS = 15 * 60_000;
+const REJECTED_MS = 10 * 60_000;
 const SIZES = { read: 10, probe: 25 };
 
 export interface Polled {
   reading?: Reading;
-  /** Why a full read is owed. */
-  want?: Change | "asked";
+  /** Why a full read is owed: a probe's finding, its watch's own action, or a person who waits for it. */
+  want?: Change | "acted" | "asked";
   /** When it was last read in full, and last read or probed. */
   readAt: number;
   seenAt: number;
@@ -42,8 +43,8 @@ export interface Lately {
   sweep: number;
   changes: number;
   probes: number;
-  /** False on a host whose schema lacks the probe's fields. */
-  canProbe: boolean;
+  /** When the host last rejected a probe, as one does whose schema lacks the fields. */
+  rejected: number;
 }
 
 export function backOff(misses: number, most: number = SLOW_MS): number {
@@ -80,8 +81,9 @@ function batch<T extends Polled>(kind: Job<T>["kind"], tier: Tier, seats: Seat<T
 /** Every request that is or will be due, the most pressing first. */
 export function plan<T extends Polled>(prs: T[], lately: Lately, now: number): Job<T>[] {
   // For a lone PR a probe costs as much as a read.
-  const dues = prs.map((pr) => ({ pr, ...duesOf(pr, lately.canProbe && prs.length > 1) }));
-  const wanting = (want: Polled["want"]) => prs.filter((pr) => pr.want === want);
+  const canProbe = prs.length > 1 && now - lately.rejected > REJECTED_MS;
+  const dues = prs.map((pr) => ({ pr, ...duesOf(pr, canProbe) }));
+  const wanting = (want: Polled["want"]) => prs.filter((pr) => pr.want === want).sort((a, b) => a.readAt - b.readAt);
   const owed = (want: Polled["want"]) => wanting(want).map((pr) => ({ pr, due: pr.seenAt }));
   const reads = dues.flatMap(({ pr, read }) => (read ? [{ pr, due: read }] : []));
   const probes = dues.flatMap(({ pr, probe }) => (probe && pr.want !== "failure" ? [{ pr, due: probe }] : []));
@@ -101,11 +103,16 @@ export function plan<T extends Polled>(prs: T[], lately: Lately, now: number): J
   const probing = batch("probe", "routine", probes).map((job): Job<T> => ({ ...job, turn: "probes" }));
 
   return [
-    ...batch("read", "failure", owed("failure"), wanting("changed")),
+    ...batch("read", "urgent", owed("failure"), [...wanting("acted"), ...wanting("changed")]),
     ...batch("read", "asked", owed("asked")),
+    ...batch("read", "urgent", owed("acted")),
     ...batch("read", "routine", sweep).map((job): Job<T> => ({ ...job, turn: "sweep" })),
     // When the budget is short these two take turns.
     ...(lately.changes < lately.probes ? [...changes, ...probing] : [...probing, ...changes]),
-    ...batch("read", "spare", owed("progress")),
+    ...batch(
+      "read",
+      "spare",
+      wanting("progress").map((pr) => ({ pr, due: pr.readAt })),
+    ),
   ];
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { GitHub } from "../github/client.ts";
 import { GitHubFault, outage } from "../github/fault.ts";
 import { changeSince, type Fingerprint, probe } from "../github/probe.ts";
@@ -15,11 +16,11 @@ const TICK_MS = 3000;
 const OUTAGE_AFTER = 4;
 const NUDGE_AFTER = 3;
 const HALVED_FOR_MS = 60_000;
-const URGENCY = [undefined, "progress", "changed", "failure", "asked"];
+const URGENCY = [undefined, "progress", "changed", "acted", "failure", "asked"];
 
 export interface Entry extends Polled {
   ref: PrRef;
-  /** The last probe, and the last one before the last read. */
+  /** The last probe, and one that a full read found to be a false alarm. */
   probed?: Fingerprint;
   answered?: Fingerprint;
   onReading(reading: Reading): void;
@@ -33,13 +34,13 @@ function raise(entry: Entry, want: Polled["want"]): void {
 /** Reads the watched PRs of one host, one request at a time. */
 export class Poller {
   readonly entries: Set<Entry> = new Set();
-  readonly budget: Budget = new Budget();
+  readonly #budget = new Budget();
   readonly #github: GitHub;
   readonly #host: string;
   readonly #signal: AbortSignal;
-  readonly #lately: Lately = { sweep: 0, changes: 0, probes: 0, canProbe: true };
+  readonly #lately: Lately = { sweep: 0, changes: 0, probes: 0, rejected: 0 };
   #timer?: NodeJS.Timeout;
-  #busy = false;
+  #running?: Job<Entry>;
   #tickedAt = 0;
   /** Requests in a row that failed. */
   #failures = 0;
@@ -53,8 +54,12 @@ export class Poller {
     signal.addEventListener("abort", () => clearTimeout(this.#timer));
   }
 
-  ask(entry: Entry): void {
-    entry.want = "asked";
+  spend(points: number): void {
+    this.#budget.spend(points, Date.now(), this.#running?.tier === "asked");
+  }
+
+  ask(entry: Entry, want: "acted" | "asked"): void {
+    raise(entry, want);
     // The user may just have signed in. The client itself sends nothing into a rate limit.
     if (this.#down) this.#down.until = Math.min(this.#down.until, this.#down.at + 1000);
     this.wake();
@@ -63,7 +68,7 @@ export class Poller {
   /** Plans again in `ms`. Even at 0 it waits for this tick to end, so that PRs added together share a batch. */
   wake(ms = 0): void {
     clearTimeout(this.#timer);
-    if (!this.#busy && this.entries.size && !this.#signal.aborted) this.#timer = setTimeout(() => this.#tick(), ms);
+    if (!this.#running && this.entries.size && !this.#signal.aborted) this.#timer = setTimeout(() => this.#tick(), ms);
   }
 
   async #tick(): Promise<void> {
@@ -73,19 +78,19 @@ export class Poller {
     if (this.#down && this.#down.until > now) return this.wake(Math.min(this.#down.until - now, TICK_MS));
     const jobs = plan([...this.entries], this.#lately, now);
     const limit = this.#github.rateLimit(this.#host);
-    const job = jobs.find(({ due, tier }) => due <= now && this.budget.allows(tier, now, limit));
+    const job = jobs.find(({ due, tier }) => due <= now && this.#budget.allows(tier, now, limit));
     if (!job) return this.wake(Math.min(TICK_MS, ...jobs.map(({ due }) => (due > now ? due - now : 1000))));
-    this.#busy = true;
+    this.#running = job;
     // While the host is down one PR is enough to find out, and its failure says nothing about the size of a batch.
     await this.#run(this.#down ? { ...job, members: job.members.slice(0, 1) } : job, now);
-    this.#busy = false;
+    this.#running = undefined;
     this.wake();
   }
 
   /** The clock was set back, which would put every read off. */
   #forgetTimes(): void {
     for (const entry of this.entries) Object.assign(entry, { readAt: 0, seenAt: 0, failedAt: 0 });
-    Object.assign(this.#lately, { sweep: 0, changes: 0, probes: 0 });
+    Object.assign(this.#lately, { sweep: 0, changes: 0, probes: 0, rejected: 0 });
     this.#down = undefined;
   }
 
@@ -119,6 +124,8 @@ export class Poller {
     });
     for (const [index, entry] of members.entries()) {
       const reading = readings[index] as Reading;
+      // Once the checks have moved on, the same counts are news: a re-run can fail just as the run before it did.
+      if (!isDeepStrictEqual(reading.facts?.checks?.rows, entry.reading?.facts?.checks?.rows)) entry.probed = undefined;
       Object.assign(entry, { answered: entry.probed, misses: reading.gaps.length ? entry.misses + 1 : 0 });
       const isStuck = entry.misses === NUDGE_AFTER && reading.gaps.some(({ kind }) => kind === "unsettled");
       if (isStuck) nudge(this.#github, entry.ref, this.#signal);
@@ -151,7 +158,7 @@ export class Poller {
   #fail({ kind, members }: Job<Entry>, fault: GitHubFault, at: number): void {
     const now = Date.now();
     if (kind === "probe" && fault.kind === "refused" && !fault.status) {
-      this.#lately.canProbe = false;
+      this.#lately.rejected = now;
       return;
     }
     // A PR that is known to fail says nothing about its host.

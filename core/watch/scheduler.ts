@@ -16,8 +16,8 @@ export interface Listener {
 }
 
 export interface Scheduled {
-  /** Asks for a prompt full read. */
-  refresh(): void;
+  /** Asks for a prompt full read, within the budget of polling unless a person waits for it. */
+  refresh(byPerson?: boolean): void;
   remove(): void;
 }
 
@@ -26,7 +26,7 @@ export class Scheduler {
   readonly #github: GitHub;
   readonly #pollers = new Map<string, Poller>();
   readonly #closing = new AbortController();
-  readonly #meter = (host: string, points: number) => this.#poller(host).budget.spend(points, Date.now());
+  readonly #meter = (host: string, points: number) => this.#poller(host).spend(points);
 
   constructor(github: GitHub) {
     this.#github = github;
@@ -48,9 +48,9 @@ export class Scheduler {
       onUnchanged: (at) => listener.onUnchanged?.(at),
     };
     poller.entries.add(entry);
-    poller.ask(entry);
+    poller.ask(entry, "asked");
     return {
-      refresh: () => poller.ask(entry),
+      refresh: (byPerson) => poller.ask(entry, byPerson ? "asked" : "acted"),
       remove: () => {
         poller.entries.delete(entry);
         poller.wake();

@@ -131,6 +131,31 @@ describe("pace", () => {
     }
   });
 
+  it("sees a re-run fail just as the run before it did", async () => {
+    const [one] = fleet(3);
+    await pass(SECOND);
+    one.pull.check("test", "FAILURE");
+    while (one.verdict !== "ci_failing") await pass(SECOND);
+    one.pull.check("test", "IN_PROGRESS");
+    one.refresh();
+    await pass(SECOND);
+    expect(one.verdict).toBe("ci_running");
+    one.pull.check("test", "FAILURE");
+    await pass(20 * SECOND);
+    expect(one.verdict).toBe("ci_failing");
+  });
+
+  it("probes the head, where that is not the last commit in the PR's list", async () => {
+    const [one] = fleet(3);
+    const earlier = one.pull.head;
+    one.pull.push().check("test", "IN_PROGRESS");
+    vi.spyOn(one.pull, "commits", "get").mockReturnValue([one.pull.head, earlier]);
+    await pass(MINUTE);
+    one.pull.check("test", "FAILURE");
+    await pass(20 * SECOND);
+    expect(one.verdict).toBe("ci_failing");
+  });
+
   it("reads a blocked PR again when a strict base moves", async () => {
     const repo = github.repo(undefined, { rules: [{ checks: ["test"], strict: true, approvals: 1 }] });
     const [one] = [repo.open({}), repo.open({})].map((pull) => watch(pull));
@@ -185,13 +210,18 @@ describe("faults", () => {
     expect(github.requests.filter(({ kind }) => kind === "rest")).toHaveLength(1);
   });
 
-  it("reads in full on a host that rejects the probe", async () => {
+  it("reads in full on a host that rejects the probe, and tries it again later", async () => {
     github.missingFields["github.com"] = ["StatusCheckRollupContextConnection.checkRunCountsByState"];
     const watched = fleet(3);
     await pass(MINUTE);
     watched[0].pull.check("test", "FAILURE");
     await pass(16 * SECOND);
     expect(verdicts(watched)).toEqual(["ci_failing", "ci_running"]);
+    const probes = () => github.requests.filter(({ variables }) => variables.ids).length;
+    expect(probes()).toBe(1);
+    github.missingFields["github.com"] = [];
+    await pass(11 * MINUTE);
+    expect(probes()).toBeGreaterThan(2);
   });
 
   it.each([
@@ -242,6 +272,48 @@ describe("budget", () => {
     await pass(20 * MINUTE);
     expect(verdicts(watched)).toEqual(["ci_failing", "ready"]);
     expect(Date.now() - Math.min(...watched.map(({ readAt }) => readAt))).toBeLessThanOrEqual(15 * MINUTE);
+    expectWithinBudget(from);
+  });
+
+  it("holds however often the watches act, and a person still gets an answer at once", async () => {
+    const [mine, ...busy] = fleet(100);
+    await pass(SECOND);
+    const from = Date.now();
+    for (let second = 0; second < 180; second++) {
+      busy[second % busy.length].refresh();
+      await pass(SECOND);
+    }
+    expectWithinBudget(from);
+    const before = mine.count;
+    mine.refresh(true);
+    await pass(1);
+    expect(mine.count).toBe(before + 1);
+  });
+
+  it("notices a failure just after many first readings", async () => {
+    const [one] = fleet(3);
+    await pass(SECOND);
+    for (let added = 0; added < 30; added++) {
+      fleet(1, "SUCCESS");
+      await pass(1);
+    }
+    one.pull.check("test", "FAILURE");
+    await pass(20 * SECOND);
+    expect(one.verdict).toBe("ci_failing");
+  });
+
+  it("shows the progress of each of 100 PRs whose checks keep passing, and failures no later for it", async () => {
+    const watched = fleet(100);
+    await pass(2 * MINUTE);
+    const from = Date.now();
+    for (let minute = 0; minute < 12; minute++) {
+      for (const { pull } of watched.slice(minute)) pull.check(`job ${minute}`, "SUCCESS");
+      await pass(41 * SECOND);
+      watched[minute].pull.check("test", "FAILURE");
+      await pass(20 * SECOND);
+      expect(watched[minute].verdict).toBe("ci_failing");
+      expect(Date.now() - Math.min(...watched.slice(minute).map(({ readAt }) => readAt))).toBeLessThan(5 * MINUTE);
+    }
     expectWithinBudget(from);
   });
 
