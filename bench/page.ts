@@ -1,14 +1,12 @@
 import { appendFileSync } from "node:fs";
 import { chromium, type Page } from "@playwright/test";
-import { parsePrUrl, prKey } from "../core/github/url.ts";
 import { stopSupervisor } from "../core/launch/stop.ts";
 import { watchPaths } from "../core/watch/store.ts";
 import config from "../playwright.config.ts";
-import { type Pull, until, type World } from "../test/support/index.ts";
-import { launchOn } from "../test/support/launch.ts";
+import { until, type World } from "../test/support/index.ts";
+import { idOf, launchOn } from "../test/support/launch.ts";
 import { check, head, median, ms, row, target, timed, typical } from "./measure.ts";
 
-const idOf = (pull: Pull) => prKey(parsePrUrl(pull.url));
 const report = (name: string, time: number, limit: number) => row(name, ms(time), target(`${limit} ms`, time < limit));
 
 async function inBrowser(use: (tab: Page) => Promise<void>): Promise<void> {

@@ -1,16 +1,12 @@
 import { appendFileSync } from "node:fs";
 import AxeBuilder from "@axe-core/playwright";
 import { test as base, expect, type Locator, type Page } from "@playwright/test";
-import { parsePrUrl, prKey } from "../core/github/url.ts";
 import type { Launch, Launched } from "../core/launch/start.ts";
 import { stopSupervisor } from "../core/launch/stop.ts";
-import { watchPaths } from "../core/watch/store.ts";
 import { type Pull, startWorld, type World } from "../test/support/index.ts";
-import { launchOn } from "../test/support/launch.ts";
+import { idOf, launchOn, pathsOf } from "../test/support/launch.ts";
 
-export { expect };
-
-export const idOf = (pull: Pull) => prKey(parsePrUrl(pull.url));
+export { expect, idOf };
 
 /** A supervisor in a world of its own, and the page that shows it. */
 export class Ui {
@@ -99,7 +95,7 @@ export class Ui {
 
   /** Appends messages to the watch's session file, as Pi does. */
   write(pull: Pull, messages: object[]): void {
-    const { session } = watchPaths(this.world.machine.agentDir, idOf(pull));
+    const { session } = pathsOf(this.world.machine, pull);
     const lines = messages.map((message) => `${JSON.stringify({ type: "message", message })}\n`);
     appendFileSync(session, lines.join(""));
   }

@@ -1,22 +1,12 @@
 import { execFileSync } from "node:child_process";
 import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { parsePrUrl, prKey } from "../../core/github/url.ts";
 import { findSupervisor, type Running } from "../../core/launch/client.ts";
-import { launchSupervisor } from "../../core/launch/start.ts";
-import { watchPaths } from "../../core/watch/store.ts";
 import type { Row } from "../../server/view.ts";
-import { type Machine, MODELS, PI_LINE, PROVIDER, type Pull, piCommand, ROOT, until } from "../support/index.ts";
+import { type Machine, type Pull, ROOT, until } from "../support/index.ts";
+import { idOf, launchOf, launchOn, pathsOf } from "../support/launch.ts";
 
-export const idOf = (pull: Pull) => prKey(parsePrUrl(pull.url));
-export const pathsOf = (machine: Machine, pull: Pull) => watchPaths(machine.agentDir, idOf(pull));
-
-/** What Pi would hand over, for a launch from outside it. */
-export function launchOf({ agentDir, env: given }: Machine) {
-  const env = given as Record<string, string>;
-  const launcher = { command: piCommand(), line: PI_LINE, agentDir, env };
-  return { agentDir, env, launcher, model: { provider: PROVIDER, id: MODELS[0], thinking: "low" } };
-}
+export { idOf, launchOf, pathsOf };
 
 export class Ui {
   readonly running: Running;
@@ -27,7 +17,7 @@ export class Ui {
   }
 
   static async launch(machine: Machine): Promise<Ui> {
-    return new Ui(await launchSupervisor(launchOf(machine)));
+    return new Ui(await launchOn(machine));
   }
 
   static of(machine: Machine): Ui {
