@@ -1,7 +1,7 @@
 // Builds the watch UI into dist/ui, as a standalone app that runs from any folder on any system.
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { cpSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, readFileSync, renameSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -28,6 +28,9 @@ function compile(): void {
   const next = createRequire(import.meta.url).resolve("next/dist/bin/next");
   const env = { ...process.env, NODE_ENV: "production" as const, NEXT_TELEMETRY_DISABLED: "1" };
   const { status } = spawnSync(process.execPath, [next, "build"], { cwd: packageRoot, env, stdio: "inherit" });
+  // In CI and in containers Next makes this folder for its telemetry, even when that is off.
+  const stray = join(packageRoot, "cache");
+  if (ifPresent(() => readdirSync(stray))?.length === 0) rmdirSync(stray);
   if (status !== 0) throw new Error("`next build` failed; its output is above.");
 }
 
