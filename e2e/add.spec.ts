@@ -15,6 +15,9 @@ test("pasted URLs are added, and each bad one gets its own error", async ({ ui, 
   await expect(ui.dialog.getByRole("alert")).toContainText(bad);
   await expect(field).toHaveValue(bad.join("\n"));
   await ui.expectAccessible();
+  await ui.tab("My open PRs");
+  await expect(ui.dialog.getByRole("alert")).toHaveCount(0);
+  await ui.tab("Paste URLs");
   await field.fill(first.url.toUpperCase());
   await ui.button("Watch 1 PR").click();
   await expect(page.getByRole("status")).toContainText("Already watching 1 PR.");

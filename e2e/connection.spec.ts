@@ -79,7 +79,17 @@ test("a hidden tab counts in its title, and notifies once when asked to", async 
   await expect(page).toHaveTitle("(2) Needs you · Merge Ready");
   first.draft = false;
   await ui.reread(first, second);
-  await expect.poll(() => page.evaluate("shown")).toEqual(["acme/app#2 needs you", "acme/app#1 is ready"]);
+  const told = ["acme/app#2 needs you", "acme/app#1 is ready"];
+  await expect.poll(() => page.evaluate("shown")).toEqual(told);
+
+  // A fault moves every row out of its group and back, which is no news of any of them.
+  ui.world.github.revoke();
+  await ui.reread(first, second);
+  await expect(ui.group("Notices")).toContainText("Not signed in");
+  ui.world.machine.signIn();
+  await ui.reread(first, second);
+  await expect(ui.row(first, "Ready")).toBeVisible();
+  expect(await page.evaluate("shown")).toEqual([...told, "Not signed in to github.com"]);
 });
 
 test("after a restart watches are stale, never ready, until one button resumes them", async ({ ui, page }) => {

@@ -30,7 +30,7 @@ test("the details have their own address, and show items, checks, threads and th
   expect((await ui.running.api.watches.list.query()).rows[0]?.options).toEqual({ reviews: false, merge: true });
 
   await ui.button("Stop").click();
-  await expect(ui.row(pull, "Stopped")).toBeVisible();
+  await expect(ui.row(pull, "Stopped")).toContainText("Stopped · Checks are still running");
   pull.check("test");
   await ui.button("Refresh now").click();
   await expect(ui.group("Checks")).toContainText("testSuccessRequired");
@@ -50,6 +50,7 @@ test("Merge goes through the deliberate gate, pinned to the head that was shown"
   await ui.open(pull);
   await ui.confirm("Merge");
   await expect(ui.dialog.getByRole("alert")).toContainText("readme.md");
+  await expect(ui.dialog.getByRole("alert")).not.toContainText(/PRRT_|merge_ready_threads/);
   await ui.expectAccessible();
 
   thread.resolved = true;

@@ -94,6 +94,12 @@ test("an outsider's PR waits for Allow, and a provider's refusal pauses repairs"
   await ui.row(pull, "Needs you").click();
   await ui.button("Allow").click();
   await expect(ui.dialog).toContainText(pull.headOid.slice(0, 7));
+  await expect(ui.dialog).not.toContainText("be merged");
+  await ui.button("Cancel").click();
+  await ui.page.getByRole("switch", { name: "Merge when ready" }).click();
+  await expect(ui.row(pull).getByText("merge", { exact: true })).toBeVisible();
+  await ui.button("Allow").click();
+  await expect(ui.dialog).toContainText("also lets the commit be merged");
   expect(model.requests).toEqual([]);
   await ui.button("Allow", ui.dialog).click();
 

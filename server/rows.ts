@@ -26,7 +26,8 @@ const RESTING = {
 export function standingOf({ phase, record, reading, ending }: Supervised): { group: Group; text: string } {
   if (!phase) {
     const [group, text] = RESTING[record.state];
-    return { group, text: (group === "done" && ending) || text };
+    const blocker = record.state === "stopped" && reading?.facts && reading.status.openItems[0]?.summary;
+    return { group, text: (group === "done" && ending) || (blocker ? `${text} · ${blocker}` : text) };
   }
   // The watch takes a moment to decide on a reading, and meanwhile the PR must not pass for ready.
   const isOutdated = phase.turn === "ready" && reading && reading.status.state !== "ready";
@@ -51,6 +52,7 @@ export function rowOf(watch: Supervised, maxRepairs: number): Row {
     repairs: { used: record.counts.attempts.length, allowed: maxRepairs, usedUp: Boolean(phase?.usedUp) },
     readAt: watch.confirmedAt,
     unreadable: reading && !reading.facts ? (reading.gaps[0]?.message ?? reading.status.summary) : undefined,
+    told: record.told,
     options: record.options,
     allow: phase?.allow,
     heldWork: watch.held,

@@ -100,7 +100,7 @@ export class Supervisor {
       takeOver: (id) => watches.one(id, (watch) => controls.takeOver(watch, fleet)),
       merge: (id, head) =>
         watches.one(id, (watch) => {
-          const request = { agentDir, ref: watch.record.ref, head, via: "the watch UI" };
+          const request = { agentDir, ref: watch.record.ref, head, via: "the watch UI", onPage: true };
           return mergeDeliberately(github, request).finally(() => watch.refresh());
         }),
       resumeRepairs: () => {

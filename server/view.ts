@@ -33,6 +33,8 @@ export interface Row {
   readAt?: number;
   /** Why the latest read failed. Checks and threads then date from `readAt`. */
   unreadable?: string;
+  /** The last change worth telling of. It outlasts a passing fault, so that nothing is told twice. */
+  told?: string;
   options: Options;
   /** An outsider's head, which awaits Allow. */
   allow?: string;

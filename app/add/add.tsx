@@ -63,6 +63,11 @@ export function Add(props: { source: Source; header: Header; onClose: () => void
     else setPicked(new Set(refused));
   };
   const add = useMutation(useTRPC().watches.add.mutationOptions({ onSuccess }));
+  const onSource = (to: string) => {
+    setSource(to);
+    // The errors were about the other tab's PRs.
+    if (!add.isPending) add.reset();
+  };
   const footer = (
     <>
       <Button onClick={onClose}>Cancel</Button>
@@ -80,7 +85,7 @@ export function Add(props: { source: Source; header: Header; onClose: () => void
       onSubmit={() => add.mutate({ urls, options })}
       onClose={onClose}
     >
-      <Tabs.Root value={source} onValueChange={setSource} className="-mt-2">
+      <Tabs.Root value={source} onValueChange={onSource} className="-mt-2">
         <TabList labels={{ urls: "Paste URLs", mine: "My open PRs" }} className="mb-4" />
         <Tabs.Content value="urls" tabIndex={-1}>
           <textarea

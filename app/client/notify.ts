@@ -10,18 +10,27 @@ interface News {
   watch?: string;
 }
 
+/** What holds up every watch alike, and so is told once. */
+function haltsOf({ header: { paused, faults } }: List): News[] {
+  const logins = faults.filter(({ kind }) => kind === "login");
+  return [
+    ...(paused ? [{ title: "Repairs are paused", body: paused.text }] : []),
+    ...logins.map(({ host, text }) => ({ title: `Not signed in to ${host}`, body: text })),
+  ];
+}
+
 export function newsOf(before: List, after: List): News[] {
-  const groups = new Map(before.rows.map((row) => [row.id, row.group]));
+  const told = new Map(before.rows.map((row) => [row.id, row.told]));
   const moved = after.rows.filter(
-    (row) => ["needs_you", "ready"].includes(row.group) && groups.get(row.id) !== row.group,
+    (row) => ["needs_you", "ready"].includes(row.group) && row.told && row.told !== told.get(row.id),
   );
   const news: News[] = moved.map((row) => ({
     title: `${nameOf(row)} ${row.group === "ready" ? "is ready" : "needs you"}`,
     body: [row.title, row.text].filter(Boolean).join("\n"),
     watch: row.id,
   }));
-  const { paused } = after.header;
-  return paused && !before.header.paused ? [...news, { title: "Repairs are paused", body: paused.text }] : news;
+  const known = haltsOf(before).map(({ title }) => title);
+  return [...news, ...haltsOf(after).filter(({ title }) => !known.includes(title))];
 }
 
 /** Tells of changes while the user looks elsewhere. The tag makes one notification of those from several tabs. */

@@ -133,14 +133,14 @@ export function Discard(asked: Asked): ReactNode {
 }
 
 export function Allow(asked: Asked): ReactNode {
-  const [{ id, url, allow: head = "" }] = asked.rows;
+  const [{ id, url, options, allow: head = "" }] = asked.rows;
   const allow = useMutation(useTRPC().watches.allow.mutationOptions({ onSuccess: asked.onClose }));
   return (
     <Confirm
       {...asked}
       verb="Allow"
       focus="cancel"
-      about="A repair runs this PR's code on your machine, with your credentials. Its author's next push will need allowing again."
+      about="A repair may then run this commit's code on your machine, with your credentials. A later push is not covered."
       request={allow}
       onSubmit={() => allow.mutate({ id, head })}
     >
@@ -150,6 +150,7 @@ export function Allow(asked: Asked): ReactNode {
         </Link>{" "}
         up to <code className="chip">{shortOid(head)}</code> first.
       </p>
+      {options.merge && <p className="font-medium">Merge when ready is on, so this also lets the commit be merged.</p>}
     </Confirm>
   );
 }

@@ -26,7 +26,7 @@ interface Props {
 }
 
 const LABELS = Object.fromEntries(TABS.map((tab) => [tab, words(tab)]));
-const SCROLLS = "min-h-0 flex-1 overflow-y-auto p-5 -outline-offset-2";
+const SCROLLS = "min-h-0 flex-1 overflow-y-auto p-5";
 
 function Branches({ detail }: { detail?: Detail }): ReactNode {
   const pr = detail?.status?.pr;

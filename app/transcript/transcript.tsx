@@ -44,7 +44,7 @@ function Log({ row, transcript: { entries, start } }: { row: Row; transcript: Tr
         // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
         tabIndex={0}
         onScroll={onMoved}
-        className="h-full overflow-y-auto -outline-offset-2 [overflow-anchor:none]"
+        className="h-full overflow-y-auto [overflow-anchor:none]"
       >
         <div className="relative" style={{ height: rows.getTotalSize() }}>
           {start > 0 && <Earlier id={row.id} before={start} />}

@@ -2,7 +2,7 @@ import type { GitHub } from "../github/client.ts";
 import { type ReviewThread, readThreads, type Threads } from "../github/threads.ts";
 import { type PrRef, prName } from "../github/url.ts";
 import { audit, type Decision } from "./audit.ts";
-import { unchecked, unresolved } from "./messages.ts";
+import { unchecked, unresolved, unresolvedInBrief } from "./messages.ts";
 
 export interface Gate {
   github: GitHub;
@@ -11,6 +11,8 @@ export interface Gate {
   via: string;
   /** The asker is not in Pi, and has neither its tools nor the shim. */
   outside?: boolean;
+  /** The refusal is shown on the page. */
+  onPage?: boolean;
   signal?: AbortSignal;
 }
 
@@ -40,7 +42,8 @@ async function requireOne(gate: Gate, asked: PrRef, above?: PrRef): Promise<Thre
   const threads = blocksDeliberate(read.threads);
   if (!threads.length) return read;
   const why = above ? `\nIt is below ${prName(above)} in a stack, and would land with it.` : "";
-  throw block(gate, unresolved(read.ref, threads, !gate.outside) + why, { ...read, threads });
+  const text = gate.onPage ? unresolvedInBrief(read.ref, threads) : unresolved(read.ref, threads, !gate.outside);
+  throw block(gate, text + why, { ...read, threads });
 }
 
 /** Reads afresh, and throws Blocked unless the PR and all that would land with it have every thread resolved. */

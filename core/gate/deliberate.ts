@@ -18,6 +18,7 @@ export interface DeliberateMerge {
   head?: string;
   /** For the audit log, where it is not the slash command. */
   via?: string;
+  onPage?: boolean;
 }
 
 async function merge(gate: Gate, request: DeliberateMerge): Promise<MergeResult> {
@@ -50,9 +51,9 @@ export async function mergeDeliberately(
   request: DeliberateMerge,
   signal?: AbortSignal,
 ): Promise<MergeResult> {
-  const { agentDir, via = "/merge-ready merge" } = request;
+  const { agentDir, onPage, via = "/merge-ready merge" } = request;
   try {
-    return await merge({ github, agentDir, via, signal }, request);
+    return await merge({ github, agentDir, via, onPage, signal }, request);
   } catch (error) {
     signal?.throwIfAborted();
     return { outcome: "blocked", text: error instanceof Blocked ? error.message : `Not merged. ${messageOf(error)}` };

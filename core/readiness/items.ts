@@ -73,7 +73,7 @@ export function ciRunning(facts: Facts, judged: Judged, now: number): OpenItem |
 export function changesRequested({ reviews = [], reviewDecision }: Facts): OpenItem | undefined {
   const details = reviews
     .filter((review) => review.state === "CHANGES_REQUESTED")
-    .map(({ login = "ghost", url }) => ({ label: `@${oneLine(login)} requested changes`, url }));
+    .map(({ login = "ghost", url }) => ({ label: `@${oneLine(login)}`, url }));
   if (!details.length && reviewDecision !== "CHANGES_REQUESTED") return;
   return { id: "changes_requested", summary: "Changes requested by a reviewer", details: sorted(details) };
 }
@@ -100,7 +100,7 @@ export function reviewPending(facts: Facts): OpenItem | undefined {
 
   const details = sorted(
     reviewRequests.map(({ name, isTeam, asCodeOwner }) => ({
-      label: `Awaiting ${name ? `@${oneLine(name)}` : isTeam ? "a team" : "a reviewer"}${asCodeOwner ? " (code owner)" : ""}`,
+      label: `${name ? `@${oneLine(name)}` : isTeam ? "a team" : "a reviewer"}${asCodeOwner ? " (code owner)" : ""}`,
     })),
   );
   if (lacking) details.push({ label: `${approvals} of ${plural(rules.approvals, "required approval")}` });
