@@ -129,5 +129,5 @@ test("a lost login and a rate limit say what to do, and an old reading looks old
 
   github.exhaust(3_000_000);
   await ui.reread(pull);
-  await expect(ui.group("Notices")).toContainText(/Rate limited until \d+:\d\d.*\((39|40)m\)/);
+  await expect(ui.group("Notices")).toContainText(/Rate limited until \d+:\d\d.*\((39|40)m\).*goes on by itself/);
 });

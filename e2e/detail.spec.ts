@@ -48,6 +48,8 @@ test("Merge goes through the deliberate gate, pinned to the head that was shown"
   const thread = pull.thread("nit: a typo", { path: "readme.md" });
   await ui.show(pull);
   await ui.open(pull);
+  const colorOf = (name: string) => ui.button(name, ui.details).evaluate((it) => getComputedStyle(it).color);
+  expect(await colorOf("Merge")).toBe(await colorOf("Stop"));
   await ui.confirm("Merge");
   await expect(ui.dialog.getByRole("alert")).toContainText("readme.md");
   await expect(ui.dialog.getByRole("alert")).not.toContainText(/PRRT_|merge_ready_threads/);
@@ -62,6 +64,7 @@ test("Merge goes through the deliberate gate, pinned to the head that was shown"
   expect(github.did("merge")).toEqual([]);
 
   await ui.button("Cancel").click();
+  expect(await colorOf("Merge")).not.toBe(await colorOf("Stop"));
   await ui.confirm("Merge");
   await expect(ui.row(pull, "Done")).toBeVisible();
   expect(github.did("merge")).toMatchObject([{ head: pull.headOid, bypassed: false }]);

@@ -11,7 +11,8 @@ import { useNow } from "../ui/time.tsx";
 
 /** The step that the row is waiting for gets the one coloured button. */
 function lookOf(name: Name, row: Row, old: boolean): Look {
-  if (name === "merge") return row.group === "ready" && !old ? "go" : "plain";
+  // The gate refuses over any open thread, also one that GitHub would pass.
+  if (name === "merge") return row.group === "ready" && !old && !row.openThreads ? "go" : "plain";
   const halted = row.repairs.usedUp || row.group === "stopped" || row.group === "stale";
   return name === "allow" || (name === "restart" && halted) ? "primary" : "plain";
 }

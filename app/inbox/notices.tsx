@@ -52,7 +52,13 @@ function Troubles({ list: { header, rows } }: { list: List }): ReactNode {
   return (
     <>
       {header.faults.map(({ host, kind, text, until }) => (
-        <Notice key={host + kind} title={FAULTS[kind]} text={text} until={until} severe={kind === "login"} />
+        <Notice
+          key={host + kind}
+          title={FAULTS[kind]}
+          text={kind === "rate_limit" ? `Watching on ${host} goes on by itself then. There is nothing to do.` : text}
+          until={until}
+          severe={kind === "login"}
+        />
       ))}
       {header.paused && (
         <Notice
