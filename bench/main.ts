@@ -19,7 +19,7 @@ if (unknown) {
   process.exit(2);
 }
 
-const gh = execFileSync("gh", ["--version"], { encoding: "utf8" }).split(" ")[2];
+const gh = execFileSync("gh", ["--version"], { encoding: "utf8" }).split(/\s/)[2];
 console.log(`\n${cpus().length} × ${cpus()[0]?.model}; Node ${process.versions.node}; ${PI_LINE} Pi; gh ${gh}`);
 console.log(`The simulator adds ${DELAY.connection} ms to a connection and ${DELAY.request} ms to a request.`);
 for (const [name, section] of Object.entries(SECTIONS).filter(([name]) => !asked.length || asked.includes(name))) {

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import type { Machine, Pi, Pull, World } from "../test/support/index.ts";
 
 export const DELAY = { connection: 100, request: 250 };
-export const RUNS = 7;
+const RUNS = 7;
 
 export function median(values: number[]): number {
   return values.toSorted((a, b) => a - b)[values.length >> 1] as number;

@@ -19,7 +19,7 @@ function haltsOf({ header: { paused, faults } }: List): News[] {
   ];
 }
 
-export function newsOf(before: List, after: List): News[] {
+function newsOf(before: List, after: List): News[] {
   const told = new Map(before.rows.map((row) => [row.id, row.told]));
   const moved = after.rows.filter(
     (row) => ["needs_you", "ready"].includes(row.group) && row.told && row.told !== told.get(row.id),

@@ -15,7 +15,7 @@ export function blocksAutomated({ isResolved, isPending, severity }: ReviewThrea
 }
 
 /** The automated policy: why `head` may not be merged unattended, if it may not. */
-export function automatedRefusal({ status, facts }: Reading, read: Threads, head: string): string | undefined {
+function automatedRefusal({ status, facts }: Reading, read: Threads, head: string): string | undefined {
   const blocked = `Merge blocked: ${prName(read.ref)}`;
   if (!facts || status.state !== "ready") return notReady(read.ref, status);
   if (facts.head.oid !== head || read.head !== head) return `${blocked} has moved on from ${shortOid(head)}.`;

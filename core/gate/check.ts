@@ -20,7 +20,7 @@ export interface Gate {
 export class Blocked extends Error {}
 
 /** The deliberate policy: every thread that is not resolved blocks, whatever its severity, author or age. */
-export function blocksDeliberate(threads: ReviewThread[]): ReviewThread[] {
+function blocksDeliberate(threads: ReviewThread[]): ReviewThread[] {
   return threads.filter((thread) => !thread.isResolved);
 }
 

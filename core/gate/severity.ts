@@ -1,5 +1,5 @@
 /** Loudest first. */
-export const SEVERITIES = ["Critical", "Major", "Minor", "Nitpick"] as const;
+const SEVERITIES = ["Critical", "Major", "Minor", "Nitpick"] as const;
 export type Severity = (typeof SEVERITIES)[number] | "untagged";
 
 const TAGS: [Severity, RegExp][] = [

@@ -47,7 +47,7 @@ async function sshHost(alias: string, env: Env): Promise<string> {
 }
 
 /** "OWNER/REPO", "HOST/OWNER/REPO" or a URL, as gh takes it in -R and GH_REPO. */
-export async function parseRepo(text: string, host: string, env: Env): Promise<RepoRef | undefined> {
+async function parseRepo(text: string, host: string, env: Env): Promise<RepoRef | undefined> {
   return parseRemote(text.includes(":") ? text : `https://${text.split("/").length > 2 ? "" : `${host}/`}${text}`, env);
 }
 

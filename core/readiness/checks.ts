@@ -44,7 +44,7 @@ function newestOf<T extends { id?: number }>(items: T[], keyOf: (item: T) => str
 }
 
 /** GitHub judges only the newest suite of each workflow and event, and in it the newest run of each name. */
-export function survivors({ rows, suites }: NonNullable<Facts["checks"]>): { rows: CheckRow[]; suites: Suite[] } {
+function survivors({ rows, suites }: NonNullable<Facts["checks"]>): { rows: CheckRow[]; suites: Suite[] } {
   const actions = suites.filter((suite) => suite.run);
   const kept = newestOf(actions, ({ run }) => `${run?.workflowId} ${run?.event}`);
   const [actionIds, keptIds] = [new Set(actions.map(({ id }) => id)), new Set(kept.map(({ id }) => id))];

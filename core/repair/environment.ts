@@ -9,7 +9,7 @@ const LOCAL =
   /^(VIRTUAL_ENV(_PROMPT)?|_OLD_VIRTUAL_\w+|(POETRY|PIPENV)_ACTIVE|DIRENV_\w+|INIT_CWD|(OLD)?PWD|BUN_BE_BUN|npm_(package_\w+|lifecycle_\w+|command|config_local_prefix)|MERGE_READY_(REPAIR|CHILD|TURN|KEY_FOR|SHELL_\w+|PUSH_\w+)|GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX))$/;
 const SEARCH_PATHS = ["PATH", "PYTHONPATH", "NODE_PATH", "BUNDLE_GEMFILE", "UV_PROJECT_ENVIRONMENT"];
 
-export function isInside(folder: string, path: string): boolean {
+function isInside(folder: string, path: string): boolean {
   return relative(folder, path).split(sep)[0] !== "..";
 }
 

@@ -68,7 +68,7 @@ export function startPi(launcher: Launcher, { model, cwd, args, env = launcher.e
 }
 
 /** The model that a Pi has started on, if it has a login for it. Pi itself only warns of a model that it lacks. */
-export async function usableModel(pi: Rpc, signal?: AbortSignal): Promise<ModelChoice | undefined> {
+async function usableModel(pi: Rpc, signal?: AbortSignal): Promise<ModelChoice | undefined> {
   const [{ model, thinkingLevel }, { models }] = await within(
     START_MS,
     new Error("Pi did not start within a minute"),

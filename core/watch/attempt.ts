@@ -13,7 +13,7 @@ import type { Outcome } from "./record.ts";
 const UNREVIEWED = "unknown, as a repair was interrupted";
 
 /** Completes "The repair …". */
-export function resultOf({ end, error, pushed, unpushed, dirty }: Outcome): string {
+function resultOf({ end, error, pushed, unpushed, dirty }: Outcome): string {
   const cause = oneLine(error ?? "no reason given", 300);
   const ending = {
     finished: [],

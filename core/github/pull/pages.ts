@@ -9,7 +9,7 @@ import type { PrRef } from "../url.ts";
 import { reviewsField, rollupField, suitesField, threadsField } from "./fields.ts";
 import { Commit, type Context, Contexts, matters, type Page, Reviews, Suites, Threads } from "./schema.ts";
 
-export const MAX_ROWS = 2000;
+const MAX_ROWS = 2000;
 
 export interface Source {
   github: GitHub;

@@ -107,7 +107,7 @@ export const LastCommit = z.object({ nodes: z.tuple([z.object({ commit: Commit }
 
 export const BaseTip = z.object({ target: Rollup.extend({ oid: Oid }) });
 
-export const Pull = z.object({
+const Pull = z.object({
   id: z.string(),
   number: z.int(),
   url: z.string(),
@@ -139,7 +139,6 @@ export const Pull = z.object({
   reviewThreads: z.unknown().optional(),
   latestOpinionatedReviews: z.unknown().optional(),
 });
-export type Pull = z.infer<typeof Pull>;
 
 export const Repository = z.object({
   nameWithOwner: Slug,

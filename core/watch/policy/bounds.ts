@@ -2,7 +2,7 @@ import { plural, shortOid } from "../../text.ts";
 import type { Blocker } from "../record.ts";
 import { type Action, isAllowed, type Known, MINUTE, person, type Step, wait } from "./step.ts";
 
-export const MAX_UPDATES = 10;
+const MAX_UPDATES = 10;
 /** How long GitHub gets to show what it has accepted: an update, a re-run, a merge. */
 export const ACCEPTED_MS: number = 2 * MINUTE;
 const PUSHED_MS = 10 * MINUTE;
