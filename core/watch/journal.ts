@@ -48,9 +48,12 @@ export function isNews(
   reading?: Reading,
 ): boolean {
   const [gap] = reading?.gaps ?? [];
+  const { host } = store.record.ref;
+  if (reading?.facts) shared.forget(`login ${host}`);
   if (paused) return shared.isNews(reason);
   // These pass, and touch every watch alike. What was told before them still holds afterwards.
-  if (gap?.kind === "login" || gap?.kind === "outage") return turn === "needs_you" && shared.isNews(gap.kind);
+  if (gap?.kind === "login" || gap?.kind === "outage")
+    return turn === "needs_you" && shared.isNews(`${gap.kind} ${host}`);
   const told = turn === "waiting" || turn === "working" ? undefined : `${turn} ${reason}`;
   if (told === store.record.told || (!told && (gap || reason === "fault"))) return false;
   store.save({ told });

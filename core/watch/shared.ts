@@ -86,7 +86,7 @@ export class Shared {
   resume(): void {
     if (!this.#pause) return;
     this.#pause = undefined;
-    this.#toldAt.delete("provider");
+    this.forget("provider");
     for (const peer of this.peers) if (peer.phase.paused) peer.refresh();
   }
 
@@ -95,6 +95,11 @@ export class Shared {
     if (Date.now() - (this.#toldAt.get(reason) ?? Number.NEGATIVE_INFINITY) < 360 * MINUTE) return false;
     this.#toldAt.set(reason, Date.now());
     return true;
+  }
+
+  /** Its next occurrence is news again. */
+  forget(reason: string): void {
+    this.#toldAt.delete(reason);
   }
 
   get hasFreeSlot(): boolean {

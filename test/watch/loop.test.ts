@@ -329,6 +329,19 @@ describe("waiting", () => {
     expect(told.map(({ turn }) => turn)).toEqual(["ready", "needs_you"]);
   });
 
+  it("tells of a lost login once for all PRs, and again when it is lost again", async () => {
+    const { pull, watch, read, github, told } = rig();
+    for (const each of times(3, () => pull.repo.open())) watch(each);
+    for (const loss of [1, 2]) {
+      await read();
+      const end = github.fault(() => ({ status: 401 }));
+      await read();
+      await read();
+      end();
+      expect(told).toHaveLength(loss);
+    }
+  });
+
   it("waits out a rate limit however long it is", async () => {
     const { read, github } = rig();
     github.exhaust(45 * MINUTE);
