@@ -16,7 +16,7 @@ const PAGES = [
 const SLASH = [STATUS, ...SUBCOMMANDS.values()];
 const flagsIn = (text: string) => [...new Set(text.match(/--[a-z][a-z-]*/g))].sort();
 const rowsOf = (path: string) =>
-  [...read(path).matchAll(/^\| `(\w+)` \|(.*?)\|/gm)].map(([, name, cell]) => [name, cell.trim()]);
+  [...read(path).matchAll(/^\| `(\w+)` +\|(.*?)\|/gm)].map(([, name, cell]) => [name, cell.trim()]);
 
 const world = await startWorld();
 afterAll(() => world.stop());
