@@ -24,6 +24,8 @@ export class Follower {
   #branch?: string;
   #files: string[] = [];
   #stamp = "";
+  /** The stamp when a branch with a remote was last found. */
+  #lookedAt?: string;
   #stopped = false;
 
   constructor(ctx: ExtensionContext, app: () => Promise<App>) {
@@ -80,6 +82,18 @@ export class Follower {
   }
 
   async #read(signal: AbortSignal): Promise<void> {
+    // While git's files are as they were, so is the branch, and five git calls are saved.
+    const isSame = this.#lookedAt && this.#lookedAt === (await stampOf(this.#files));
+    // Outside a checkout with a remote, the client is not even loaded.
+    if (!isSame && !(await this.#look(signal))) return;
+    const app = await this.#app();
+    const { branch } = await app.read(undefined, this.#ctx, signal);
+    if (branch?.name !== this.#branch) this.#lookedAt = undefined;
+    if (branch) app.reportSettings(this.#ctx);
+  }
+
+  /** Finds the branch and the files to watch, and says whether there is a remote to ask. */
+  async #look(signal: AbortSignal): Promise<boolean> {
     const local = await readBranch(this.#ctx.cwd, process.env);
     const branch = typeof local === "string" || "error" in local ? undefined : local;
     const files = branch ? await filesToWatch(branch, process.env) : [];
@@ -90,10 +104,8 @@ export class Follower {
     if (this.#shownAt && (branch?.name !== this.#branch || !branch?.remotes.length))
       this.#use((ui) => ui.setStatus(KEY, undefined));
     this.#branch = branch?.name;
-    // Outside a checkout with a remote, the client is not even loaded.
-    if (!branch?.remotes.length) return;
-    const app = await this.#app();
-    if ((await app.read(undefined, this.#ctx, signal)).branch) app.reportSettings(this.#ctx);
+    this.#lookedAt = branch?.remotes.length ? stamp : undefined;
+    return Boolean(this.#lookedAt);
   }
 
   // The context of a session that was replaced or disposed throws, and an uncaught throw would end Pi.
