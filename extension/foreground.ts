@@ -1,8 +1,9 @@
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
-import { run } from "../core/exec.ts";
+import { Git } from "../core/git/git.ts";
 import { type PrRef, prName } from "../core/github/url.ts";
 import type { Reading } from "../core/readiness/status.ts";
 import { childRepairer } from "../core/repair/in-child.ts";
+import { branchOf } from "../core/repair/own-checkout.ts";
 import type { Repairer } from "../core/repair/repairer.ts";
 import { messageOf, oneLine, plural } from "../core/text.ts";
 import type { Options, Repair, WatchEvent } from "../core/watch/record.ts";
@@ -174,9 +175,9 @@ export class Foreground {
     const cwd = this.#use((ctx) => ctx.cwd);
     const { branch } = this.#request;
     if (!cwd || !branch) return;
-    const { stdout } = await run("git", ["symbolic-ref", "--quiet", "HEAD"], { cwd });
+    const current = await branchOf(new Git(cwd, process.env));
     // A detached HEAD may be a rebase of this same branch. The preflight keeps a repair away from it.
-    this.#looksAway = stdout && stdout.trim() !== `refs/heads/${branch}` ? this.#looksAway + 1 : 0;
+    this.#looksAway = current && current !== branch ? this.#looksAway + 1 : 0;
     // An agent may glance at another branch. One that stayed would go on editing the user's other work.
     if (this.#looksAway > (this.#watch.phase.turn === "working" ? 1 : 0))
       void this.stop(`Watch stopped, as the checkout switched away from ${oneLine(branch)}.`, "warning");

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
-import { type PrRef, parsePrUrl, prKey, prName } from "../core/github/url.ts";
-import { messageOf, oneLine } from "../core/text.ts";
+import { type PrRef, parsePrUrl, prKey, prName, shownUrl } from "../core/github/url.ts";
+import { messageOf } from "../core/text.ts";
 import { Options, type WatchRecord } from "../core/watch/record.ts";
 import { newRecord, readRecord, watchIds, watchPaths } from "../core/watch/store.ts";
 import type { Adder } from "./api.ts";
@@ -75,7 +75,7 @@ export class Watches {
     for (const [index, given] of urls.entries()) {
       // Each add waits for the disk, and hundreds in a row would stall the open tabs.
       if (index % ADDS_AT_ONCE === 0) await setImmediate();
-      const input = oneLine(given.replace(/\/\/[^/]*@/, "//"), 300);
+      const input = shownUrl(given, 300);
       try {
         const ref = parsePrUrl(given);
         hosts.set(ref.host, hosts.get(ref.host) ?? (await this.#fleet.github.knows(ref.host)));

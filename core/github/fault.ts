@@ -18,6 +18,12 @@ export class GitHubFault extends Error {
   }
 }
 
+/** For a `catch` that handles only GitHub's faults: anything else is thrown on. */
+export function orFault(error: unknown): GitHubFault {
+  if (error instanceof GitHubFault) return error;
+  throw error;
+}
+
 /** A fault as plain data. */
 export function gapOf({ kind, message, until }: GitHubFault): Pick<GitHubFault, "kind" | "message" | "until"> {
   return { kind, message, until };

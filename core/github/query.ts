@@ -15,6 +15,10 @@ export class Query {
     return `repository(owner:${this.bind("String!", owner)},name:${this.bind("String!", repo)}){${fields}}`;
   }
 
+  pullRequest(ref: { owner: string; repo: string; number: number }, fields: string): string {
+    return this.repository(ref, `pullRequest(number:${this.bind("Int!", ref.number)}){${fields}}`);
+  }
+
   text(fields: string): string {
     return `query(${this.#declared.join(",")}){${fields}}`.replace(/\s+/g, " ");
   }

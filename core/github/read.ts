@@ -3,7 +3,7 @@ import { classify, noPullRequest, unreadable, urlTarget } from "../readiness/cla
 import type { Facts } from "../readiness/facts.ts";
 import type { Reading } from "../readiness/status.ts";
 import type { CallOptions, GitHub, PartialReply } from "./client.ts";
-import { GitHubFault, gapOf, graphqlFault } from "./fault.ts";
+import { GitHubFault, gapOf, graphqlFault, orFault } from "./fault.ts";
 import { type Decoded, decode } from "./pull/decode.ts";
 import { addExtras } from "./pull/extras.ts";
 import { type Depth, pullFields, STACK } from "./pull/fields.ts";
@@ -59,11 +59,6 @@ export class Batch {
       return found ? unreadable(ref, gapOf(found), at) : { ...noPullRequest(urlTarget(ref), at), ref };
     });
   }
-}
-
-export function orFault(error: unknown): GitHubFault {
-  if (error instanceof GitHubFault) return error;
-  throw error;
 }
 
 /** Up to 10 PRs of one host, not retried. A fault of the whole request is thrown; one bad PR spoils only its own reading. */

@@ -121,9 +121,9 @@ function openBelow(ref: PrRef, entries: z.infer<typeof Entry>[]): PrRef[] {
 export async function readThreads(github: GitHub, asked: PrRef, options: CallOptions = {}): Promise<Threads> {
   const readPage = async (after: string | null, more = "") => {
     const query = new Query();
-    const fields = `pullRequest(number:${query.bind("Int!", asked.number)}){url headRefOid isMergeQueueEnabled ${more}
-      reviewThreads(first:100,after:${query.bind("String", after)}){pageInfo{hasNextPage endCursor} nodes{${THREAD}}}}`;
-    const text = query.text(query.repository(asked, fields));
+    const fields = `url headRefOid isMergeQueueEnabled ${more}
+      reviewThreads(first:100,after:${query.bind("String", after)}){pageInfo{hasNextPage endCursor} nodes{${THREAD}}}`;
+    const text = query.text(query.pullRequest(asked, fields));
     return (await github.graphql(asked.host, text, query.variables, Page, options)).repository.pullRequest;
   };
   const first = await readPage(null, STACK).catch((error) => {
@@ -174,8 +174,7 @@ const Commits = z.object({ nodes: z.array(z.object({ commit: z.object({ oid: z.s
 /** The PR's latest 100 commits. */
 export async function readCommits(github: GitHub, ref: PrRef, options: CallOptions): Promise<string[]> {
   const query = new Query();
-  const fields = `pullRequest(number:${query.bind("Int!", ref.number)}){commits(last:100){nodes{commit{oid}}}}`;
-  const text = query.text(query.repository(ref, fields));
+  const text = query.text(query.pullRequest(ref, "commits(last:100){nodes{commit{oid}}}"));
   const schema = z.object({ repository: z.object({ pullRequest: z.object({ commits: Commits }) }) });
   const { repository } = await github.graphql(ref.host, text, query.variables, schema, options);
   return repository.pullRequest.commits.nodes.map(({ commit }) => commit.oid);

@@ -12,14 +12,18 @@ export interface PrRef extends RepoRef {
 
 const PR_PATH = /^\/([\w.-]+)\/([\w.-]+)\/pull\/(\d{1,9})(?:$|\/|\.(?:diff|patch)$)/i;
 
+/** What was given as a URL, fit to repeat in a message: one line, with any credentials taken out. */
+export function shownUrl(text: string, max: number): string {
+  return oneLine(text.replace(/\/\/[^/]*@/, "//"), max);
+}
+
 /** A PR's URL as it comes from a browser or a chat. Throws on anything else. */
 export function parsePrUrl(text: string): PrRef {
   const url = URL.parse(text.trim().replace(/^[<("'`]+|[>)"'`.,;]+$/g, ""));
   const [, owner, repo, number] = PR_PATH.exec(url?.pathname ?? "") ?? [];
   if (url?.protocol !== "https:" || url.username || url.password || !owner || !repo || !Number(number)) {
-    const shown = oneLine(text.replace(/\/\/[^/]*@/, "//"), 100);
     throw new Error(
-      `"${shown}" is not a pull request URL. Pass the full address, like https://github.com/OWNER/REPO/pull/64.`,
+      `"${shownUrl(text, 100)}" is not a pull request URL. Pass the full address, like https://github.com/OWNER/REPO/pull/64.`,
     );
   }
   return { host: url.host.replace(/^www\.(?=github\.com$)/, ""), owner, repo, number: Number(number) };

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { mergeAutomated } from "../gate/automated.ts";
 import type { GitHub } from "../github/client.ts";
-import { orFault } from "../github/read.ts";
+import { orFault } from "../github/fault.ts";
 import type { Facts } from "../readiness/facts.ts";
 import { oneLine, shortOid } from "../text.ts";
 import { rerunFailed } from "./rerun.ts";

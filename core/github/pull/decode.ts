@@ -1,7 +1,7 @@
 import type * as z from "zod";
 import type { Facts, Gap } from "../../readiness/facts.ts";
 import { oneLine } from "../../text.ts";
-import { GitHubFault, type GraphqlError, gapOf, graphqlFault, outage } from "../fault.ts";
+import { type GraphqlError, gapOf, graphqlFault, orFault, outage } from "../fault.ts";
 import { allChecks, allReviews, allThreads, commitAt, linkOf, type Source } from "./pages.ts";
 import { toRules } from "./rules.ts";
 import { BaseTip, LastCommit, matters, Repository, Reviews, Threads } from "./schema.ts";
@@ -61,8 +61,8 @@ export async function decode(
       if (!wire) throw outage("GitHub left some out, which can mean that the token may not read them");
       return await rest(wire);
     } catch (error) {
-      if (!(error instanceof GitHubFault)) throw error;
-      gaps.push({ ...gapOf(error), message: `The ${noun} could not be read. ${error.message}` });
+      const gap = gapOf(orFault(error));
+      gaps.push({ ...gap, message: `The ${noun} could not be read. ${gap.message}` });
     }
   }
 

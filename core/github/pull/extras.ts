@@ -2,7 +2,7 @@ import * as z from "zod";
 import { canMerge, type Facts, type Gap, openThreads } from "../../readiness/facts.ts";
 import { oneLine } from "../../text.ts";
 import type { GitHub } from "../client.ts";
-import { GitHubFault, gapOf } from "../fault.ts";
+import { gapOf, orFault } from "../fault.ts";
 import { Query } from "../query.ts";
 import { type Decoded, rulesGap } from "./decode.ts";
 import { OPENER, RULES } from "./fields.ts";
@@ -50,13 +50,9 @@ async function ask(github: GitHub, host: string, extras: Extra[], signal?: Abort
       extra.apply(data[`e${index}`], rulesGap(errors.filter(({ path }) => !path || path[0] === `e${index}`)));
     }
   } catch (error) {
-    if (!(error instanceof GitHubFault)) throw error;
-    for (const extra of extras) extra.apply(undefined, gapOf(error));
+    const gap = gapOf(orFault(error));
+    for (const extra of extras) extra.apply(undefined, gap);
   }
-}
-
-function onPull(query: Query, { ref }: Facts, fields: string): string {
-  return query.repository(ref, `pullRequest(number:${query.bind("Int!", ref.number)}){${fields}}`);
 }
 
 const StackBase = z.object({ ref: z.unknown() });
@@ -91,7 +87,7 @@ function distance(facts: Facts, before?: Facts): Extra[] {
   const name = head.repository.owner === ref.owner ? head.name : `${head.repository.owner}:${head.name}`;
   return [
     {
-      fields: (query) => onPull(query, facts, `baseRef{compare(headRef:${query.bind("String!", name)}){behindBy}}`),
+      fields: (query) => query.pullRequest(ref, `baseRef{compare(headRef:${query.bind("String!", name)}){behindBy}}`),
       apply(data) {
         facts.behindBy = Distance.safeParse(data).data?.pullRequest.baseRef.compare.behindBy;
       },
@@ -137,9 +133,8 @@ function teams(facts: Facts, before?: Facts): Extra[] {
   return [
     {
       fields: (query) =>
-        onPull(
-          query,
-          facts,
+        query.pullRequest(
+          facts.ref,
           "reviewRequests(first:100){nodes{requestedReviewer{__typename ...on Team{combinedSlug}}}}",
         ),
       apply(data) {
