@@ -115,10 +115,13 @@ export class Foreground {
     await this.#watch.stop();
     const store = this.#store;
     try {
-      // The options belong to this run. The supervisor may list the same PR with its own.
-      store.save({ options, told: undefined, state: store.record.state === "done" ? "done" : "stopped" });
-      store.log({ kind: "control", text: why });
-      store.close();
+      try {
+        // The options belong to this run. The supervisor may list the same PR with its own.
+        store.save({ options, told: undefined, state: store.record.state === "done" ? "done" : "stopped" });
+        store.log({ kind: "control", text: why });
+      } finally {
+        store.close();
+      }
     } catch (error) {
       this.#say(`The watch's record could not be saved: ${messageOf(error)}`, "warning");
     }

@@ -1,5 +1,7 @@
+import { mkdirSync, rmSync } from "node:fs";
 import { afterAll, afterEach, beforeEach, describe, expect, it } from "vitest";
 import { parsePrUrl, prKey } from "../../core/github/url.ts";
+import { holderOf } from "../../core/lock.ts";
 import { repairsToday } from "../../core/watch/ledger.ts";
 import { readRecord, watchPaths } from "../../core/watch/store.ts";
 import {
@@ -215,6 +217,18 @@ describe("stops", () => {
     pull.end("MERGED");
     expect((await machine.print(`/merge-ready watch --url ${pull.url}`)).stdout).toMatch(/Watch ended.*already merged/);
     expect(pi.child.exitCode).toBeNull();
+  });
+
+  it("and lets go of the PR even if its record cannot be saved", async () => {
+    const pull = await world.project({ failing: false });
+    await watch(pull, true);
+    await turnsGreen(pull);
+    const { record, lock } = watchPaths(machine.agentDir, prKey(parsePrUrl(pull.url)));
+    rmSync(record);
+    mkdirSync(record);
+    expect(await pi.type("/merge-ready watch stop")).toContain("could not be saved");
+    expect(holderOf(lock)).toBeUndefined();
+    rmSync(record, { recursive: true });
   });
 
   it("when an SDK session is disposed", async () => {
