@@ -1,5 +1,5 @@
 import { defineConfig } from "@playwright/test";
-import { findProgram } from "./core/repair/environment.ts";
+import { findProgram } from "./core/env.ts";
 
 const onPath = ["chromium", "chromium-browser", "google-chrome"].map((name) => findProgram(name, process.env));
 

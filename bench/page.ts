@@ -1,7 +1,7 @@
 import { appendFileSync } from "node:fs";
 import { chromium, type Page } from "@playwright/test";
 import { stopSupervisor } from "../core/launch/stop.ts";
-import { watchPaths } from "../core/watch/store.ts";
+import { watchPaths } from "../core/paths.ts";
 import config from "../playwright.config.ts";
 import { until, type World } from "../test/support/index.ts";
 import { idOf, launchOn } from "../test/support/launch.ts";

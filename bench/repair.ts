@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { parsePrUrl, prKey } from "../core/github/url.ts";
+import { parsePrUrl, prKey } from "../core/pr.ts";
 import { bash, FIX, say, turn, until, type World } from "../test/support/index.ts";
 import { launchOn } from "../test/support/launch.ts";
 import { head, median, ms, row } from "./measure.ts";

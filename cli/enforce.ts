@@ -2,8 +2,8 @@ import type { Gate } from "../core/gate/check.ts";
 import { enforce } from "../core/gate/enforce.ts";
 import type { Placed } from "../core/gate/find/attempt.ts";
 import { GitHub } from "../core/github/client.ts";
-import type { Threads } from "../core/github/threads.ts";
 import { agentDirOf } from "../core/paths.ts";
+import type { Threads } from "../core/reviews/threads.ts";
 
 /** The deliberate gate for the shims and the hook. Throws the refusal, or gives the PRs that passed. */
 export async function enforceHere(

@@ -1,7 +1,7 @@
 import { setFlagsFromString } from "node:v8";
 import type { GitHub } from "../core/github/client.ts";
 import { readToken } from "../core/github/login.ts";
-import { type PrRef, parsePrUrl } from "../core/github/url.ts";
+import { type PrRef, parsePrUrl } from "../core/pr.ts";
 import { headline, renderStatus } from "../core/readiness/render.ts";
 import type { Reading, Status } from "../core/readiness/status.ts";
 import { paint } from "./paint.ts";
@@ -23,8 +23,8 @@ export async function connect(url?: string): Promise<GitHub> {
 
 /** The PR at `url`, or the current branch's. */
 export async function readTarget(github: GitHub, url: string | undefined): Promise<Reading> {
-  if (url !== undefined) return (await import("../core/github/read.ts")).readStatus(github, parsePrUrl(url));
-  return (await import("../core/github/current.ts")).readCurrent(github, process.cwd());
+  if (url !== undefined) return (await import("../core/status/read.ts")).readStatus(github, parsePrUrl(url));
+  return (await import("../core/status/current.ts")).readCurrent(github, process.cwd());
 }
 
 export async function refOf(github: GitHub, url: string | undefined): Promise<PrRef> {

@@ -21,3 +21,33 @@ export function stateDir(agentDir: string): string {
 
 /** Holds the sh shims, one folder each, which the package's own calls to `gh` and `git` must skip. */
 export const shimsDir: string = join(packageRoot, "bin", "shims");
+
+export interface WatchPaths {
+  folder: string;
+  record: string;
+  events: string;
+  lock: string;
+  session: string;
+  worktree: string;
+  reruns: string;
+  /** The git shim's note of each push in the present turn. */
+  pushes: string;
+  /** Holds `<repair id>.diff`. */
+  diffs: string;
+}
+
+/** `id` is the PR's `prKey`. */
+export function watchPaths(agentDir: string, id: string): WatchPaths {
+  const folder = join(stateDir(agentDir), "watches", id);
+  return {
+    folder,
+    record: join(folder, "watch.json"),
+    events: join(folder, "events.jsonl"),
+    lock: join(folder, "lock"),
+    session: join(folder, "session.jsonl"),
+    worktree: join(folder, "worktree"),
+    reruns: join(folder, "reruns"),
+    pushes: join(folder, "pushes"),
+    diffs: join(folder, "diffs"),
+  };
+}

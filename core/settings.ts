@@ -25,11 +25,13 @@ const ProjectSettings = z.object({
   repairTimeoutMinutes: number(z.number().positive().max(1440)).default(20),
   repairDespite: z
     .array(z.enum(["draft", "changes_requested", "unresolved_conversations", "merge_blocked"]))
-    .default([]),
+    .optional(),
   repairGuidance: z
     .partialRecord(z.enum(["ci_failing", "merge_conflicts", "unresolved_conversations"]), z.string().max(8000))
     .default({}),
   setupCommand: command,
+  holdMarkers: z.array(z.string().trim().min(1)).default(["do not merge", "WIP", "hold", "blocked"]),
+  ignoreChecks: z.array(z.string().trim().min(1)).default([]),
 });
 
 export const Settings = ProjectSettings.extend({
@@ -38,6 +40,9 @@ export const Settings = ProjectSettings.extend({
   trustedBots: z.array(z.string().trim().min(1)).default(REVIEW_BOTS),
   mergeGate: z.boolean().default(true),
   notifyCommand: command,
+  maxDailyCost: number(z.number().min(0)).optional(),
+  keepAwake: z.boolean().default(true),
+  proxyOrigin: z.string().optional(),
 });
 export type Settings = z.infer<typeof Settings>;
 

@@ -2,13 +2,13 @@ import type { ExtensionAPI, ExtensionContext } from "@mariozechner/pi-coding-age
 import { readBranch } from "../core/git/branch.ts";
 import { rememberCheckout } from "../core/git/checkouts.ts";
 import { GitHub } from "../core/github/client.ts";
-import { type CurrentReading, readCurrent } from "../core/github/current.ts";
-import { readStatus } from "../core/github/read.ts";
-import { type PrRef, parsePrUrl } from "../core/github/url.ts";
 import { readCounts } from "../core/launch/address.ts";
 import { agentDirOf } from "../core/paths.ts";
+import { type PrRef, parsePrUrl } from "../core/pr.ts";
 import { headline } from "../core/readiness/render.ts";
 import { loadSettings } from "../core/settings.ts";
+import { type CurrentReading, readCurrent } from "../core/status/current.ts";
+import { readStatus } from "../core/status/read.ts";
 import { messageOf } from "../core/text.ts";
 import type { Bar } from "./bar.ts";
 import { isProjectTrusted } from "./lines.ts";

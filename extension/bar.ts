@@ -1,5 +1,5 @@
 import type { ExtensionAPI, ExtensionContext } from "@mariozechner/pi-coding-agent";
-import type { CurrentReading } from "../core/github/current.ts";
+import type { CurrentReading } from "../core/status/current.ts";
 import type { App } from "./app.ts";
 import type { Follower } from "./follower.ts";
 import { lazy } from "./lazy.ts";

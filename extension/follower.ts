@@ -1,8 +1,8 @@
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
 import { readBranch } from "../core/git/branch.ts";
 import { filesToWatch, stampOf } from "../core/git/stamp.ts";
-import type { CurrentReading } from "../core/github/current.ts";
 import { barText } from "../core/readiness/render.ts";
+import type { CurrentReading } from "../core/status/current.ts";
 import { messageOf } from "../core/text.ts";
 import type { App } from "./app.ts";
 

@@ -1,13 +1,13 @@
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
 import { Git } from "../core/git/git.ts";
-import { type PrRef, prName } from "../core/github/url.ts";
+import { Scheduler } from "../core/poll/scheduler.ts";
+import { type PrRef, prName } from "../core/pr.ts";
 import type { Reading } from "../core/readiness/status.ts";
 import { childRepairer } from "../core/repair/in-child.ts";
 import { branchOf } from "../core/repair/own-checkout.ts";
 import type { Repairer } from "../core/repair/repairer.ts";
 import { messageOf, oneLine, plural } from "../core/text.ts";
 import type { Options, Repair, WatchEvent } from "../core/watch/record.ts";
-import { Scheduler } from "../core/watch/scheduler.ts";
 import { Shared } from "../core/watch/shared.ts";
 import { activate } from "../core/watch/start.ts";
 import { Store } from "../core/watch/store.ts";

@@ -1,10 +1,10 @@
 import { realpathSync } from "node:fs";
 import type { ExtensionAPI, ExtensionContext } from "@mariozechner/pi-coding-agent";
+import { portableEnv } from "../core/env.ts";
 import { ifPresent } from "../core/files.ts";
 import { agentDirOf } from "../core/paths.ts";
-import { portableEnv } from "../core/repair/environment.ts";
 import { extensionEntry, type Launcher, piVersionAt } from "../core/repair/launcher.ts";
-import type { ModelChoice } from "../core/watch/record.ts";
+import type { ModelChoice } from "../core/repair/repairer.ts";
 import { lineOf } from "./lines.ts";
 
 function ownCommand(): string[] {

@@ -1,11 +1,12 @@
 // `npm start` and `npm run demo`.
+
+import { portableEnv } from "../core/env.ts";
 import { run } from "../core/exec.ts";
 import { readToken } from "../core/github/login.ts";
 import { signedInHosts } from "../core/github/mine.ts";
 import { openPage } from "../core/launch/client.ts";
 import { launchSupervisor } from "../core/launch/start.ts";
 import { agentDirOf } from "../core/paths.ts";
-import { portableEnv } from "../core/repair/environment.ts";
 import { findLauncher } from "../core/repair/launcher.ts";
 import { messageOf } from "../core/text.ts";
 

@@ -1,7 +1,7 @@
 // What a person can do to one watch. Each runs in that watch's turn.
-import { ensureWorktree, releaseWorktree } from "../core/git/worktree.ts";
-import { readStatus } from "../core/github/read.ts";
+import { ensureWorktree, releaseWorktree } from "../core/git/clone.ts";
 import { ensureSession } from "../core/repair/session.ts";
+import { readStatus } from "../core/status/read.ts";
 import { shellWord, shortOid } from "../core/text.ts";
 import type { Options } from "../core/watch/record.ts";
 import type { Fleet, Supervised } from "./supervised.ts";

@@ -1,8 +1,8 @@
 import { parseJson, readText, writePrivate } from "../core/files.ts";
 import { type OwnPr, readMine, signedInHosts } from "../core/github/mine.ts";
-import { prKey, prUrl } from "../core/github/url.ts";
 import { supervisorPaths } from "../core/launch/address.ts";
 import { stopFollowing } from "../core/launch/stop.ts";
+import { prKey, prUrl } from "../core/pr.ts";
 import { messageOf, oneLine } from "../core/text.ts";
 import { Options } from "../core/watch/record.ts";
 import type { Fleet } from "./supervised.ts";

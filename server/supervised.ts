@@ -1,17 +1,18 @@
 import pLimit from "p-limit";
-import { heldWork } from "../core/git/worktree.ts";
+import { heldWork } from "../core/git/clone.ts";
 import type { GitHub } from "../core/github/client.ts";
-import { prKey } from "../core/github/url.ts";
 import type { Handover } from "../core/launch/handover.ts";
+import { type WatchPaths, watchPaths } from "../core/paths.ts";
+import type { Scheduled, Scheduler } from "../core/poll/scheduler.ts";
+import { prKey } from "../core/pr.ts";
 import type { Reading } from "../core/readiness/status.ts";
 import { childRepairer } from "../core/repair/in-child.ts";
 import { ensureSession } from "../core/repair/session.ts";
 import { oneLine } from "../core/text.ts";
 import type { WatchRecord } from "../core/watch/record.ts";
-import type { Scheduled, Scheduler } from "../core/watch/scheduler.ts";
 import type { Shared } from "../core/watch/shared.ts";
 import { activate } from "../core/watch/start.ts";
-import { Store, type WatchPaths, watchPaths } from "../core/watch/store.ts";
+import { Store } from "../core/watch/store.ts";
 import { type Phase, Watch } from "../core/watch/watch.ts";
 
 const HOLDER = "the watch UI";

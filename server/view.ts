@@ -1,7 +1,8 @@
 // What the page shows. Every time is in epoch ms, and every text may come from outside: render it as text.
 import type { Check } from "../core/readiness/checks.ts";
 import type { ItemId, Status } from "../core/readiness/status.ts";
-import type { ModelChoice, Options, WatchEvent } from "../core/watch/record.ts";
+import type { ModelChoice } from "../core/repair/repairer.ts";
+import type { Options, WatchEvent } from "../core/watch/record.ts";
 
 /** Whose turn it is, in the order of the list. */
 export const GROUPS = ["needs_you", "working", "waiting", "ready", "stale", "stopped", "done"] as const;

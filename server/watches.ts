@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
-import { type PrRef, parsePrUrl, prKey, prName, shownUrl } from "../core/github/url.ts";
+import { watchPaths } from "../core/paths.ts";
+import { type PrRef, parsePrUrl, prKey, prName, shownUrl } from "../core/pr.ts";
 import { messageOf } from "../core/text.ts";
 import { Options, type WatchRecord } from "../core/watch/record.ts";
-import { newRecord, readRecord, watchIds, watchPaths } from "../core/watch/store.ts";
+import { newRecord, readRecord, watchIds } from "../core/watch/store.ts";
 import type { Adder } from "./api.ts";
 import { remove, setOptions } from "./controls.ts";
 import { type Fleet, Supervised } from "./supervised.ts";

@@ -5,8 +5,8 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
+import { findProgram } from "../core/env.ts";
 import { stopSupervisor } from "../core/launch/stop.ts";
-import { findProgram } from "../core/repair/environment.ts";
 import { shellWord } from "../core/text.ts";
 import { bash, FIX, type Machine, mergeStateStatus, ROOT, say, startWorld, turn, until } from "./support/index.ts";
 

@@ -1,8 +1,9 @@
 import { AlertIcon, GitCommitIcon } from "@primer/octicons-react";
 import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
+import type { Blocker } from "../../core/repair/repairer.ts";
 import { plural, shortOid } from "../../core/text.ts";
-import type { Blocker, Repair } from "../../core/watch/record.ts";
+import type { Repair } from "../../core/watch/record.ts";
 import type { Detail, Moment } from "../../server/view.ts";
 import { useTRPC, useTRPCClient } from "../client/api.tsx";
 import { Diff } from "../ui/diff.tsx";

@@ -1,7 +1,7 @@
 import { parseFlags, urlArgument } from "../../core/args.ts";
 import { allow, requireResolved } from "../../core/gate/check.ts";
-import { prName } from "../../core/github/url.ts";
 import { agentDirOf } from "../../core/paths.ts";
+import { prName } from "../../core/pr.ts";
 import { shortOid } from "../../core/text.ts";
 import { connect, refOf } from "../target.ts";
 

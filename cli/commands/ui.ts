@@ -1,9 +1,9 @@
 import { parseFlags } from "../../core/args.ts";
-import { prUrl } from "../../core/github/url.ts";
 import { describeAdded } from "../../core/launch/added.ts";
 import { findSupervisor, openPage, type Running } from "../../core/launch/client.ts";
 import { stopSupervisor } from "../../core/launch/stop.ts";
 import { agentDirOf } from "../../core/paths.ts";
+import { prUrl } from "../../core/pr.ts";
 import { oneLine } from "../../core/text.ts";
 import { connect, refOf } from "../target.ts";
 

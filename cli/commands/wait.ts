@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseFlags, urlArgument } from "../../core/args.ts";
-import { prUrl } from "../../core/github/url.ts";
+import { prUrl } from "../../core/pr.ts";
 import { isPassing } from "../../core/readiness/facts.ts";
 import { headline } from "../../core/readiness/render.ts";
 import type { Reading } from "../../core/readiness/status.ts";

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import * as z from "zod";
-import type { ReviewThread } from "../github/threads.ts";
-import { type PrRef, prUrl } from "../github/url.ts";
 import { appendLine, readLines } from "../jsonl.ts";
 import { stateDir } from "../paths.ts";
+import { type PrRef, prUrl } from "../pr.ts";
+import type { ReviewThread } from "../reviews/threads.ts";
 import { oneLine } from "../text.ts";
 
 const AuditEntry = z.object({

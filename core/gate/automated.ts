@@ -1,18 +1,13 @@
 import type { GitHub } from "../github/client.ts";
 import { type MergeResult, mergePull } from "../github/merge.ts";
-import { readStatus } from "../github/read.ts";
-import { type ReviewThread, readThreads, type Threads } from "../github/threads.ts";
-import { type PrRef, prName } from "../github/url.ts";
+import { type PrRef, prName } from "../pr.ts";
 import { judgeChecks } from "../readiness/checks.ts";
 import type { Reading } from "../readiness/status.ts";
+import { blocksAutomated, type ReviewThread, readThreads, type Threads } from "../reviews/threads.ts";
+import { readStatus } from "../status/read.ts";
 import { messageOf, plural, shortOid } from "../text.ts";
 import { audit } from "./audit.ts";
 import { listThreads, notReady, unchecked } from "./messages.ts";
-
-/** Minor and Nitpick only warn, so that a run cannot loop on style. This is no definition of done. */
-export function blocksAutomated({ isResolved, isPending, severity }: ReviewThread): boolean {
-  return !isResolved && (isPending || (severity !== "Minor" && severity !== "Nitpick"));
-}
 
 /** The automated policy: why `head` may not be merged unattended, if it may not. */
 function automatedRefusal({ status, facts }: Reading, read: Threads, head: string): string | undefined {

@@ -1,6 +1,6 @@
 import type { GitHub } from "../github/client.ts";
-import { type ReviewThread, readThreads, type Threads } from "../github/threads.ts";
-import { type PrRef, prName } from "../github/url.ts";
+import { type PrRef, prName } from "../pr.ts";
+import { type ReviewThread, readThreads, type Threads } from "../reviews/threads.ts";
 import { audit, type Decision } from "./audit.ts";
 import { unchecked, unresolved, unresolvedInBrief } from "./messages.ts";
 

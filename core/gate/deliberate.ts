@@ -1,9 +1,9 @@
 import type { GitHub } from "../github/client.ts";
 import { type MergeMethod, type MergeResult, mergePull } from "../github/merge.ts";
-import { readStatus } from "../github/read.ts";
-import { readThreads } from "../github/threads.ts";
-import { type PrRef, prName } from "../github/url.ts";
+import { type PrRef, prName } from "../pr.ts";
+import { readThreads } from "../reviews/threads.ts";
 import { loadSettings } from "../settings.ts";
+import { readStatus } from "../status/read.ts";
 import { messageOf } from "../text.ts";
 import { allow, Blocked, block, type Gate, requireResolved } from "./check.ts";
 import { IN_REPAIR, notReady } from "./messages.ts";

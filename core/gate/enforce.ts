@@ -1,7 +1,7 @@
-import { readStatus } from "../github/read.ts";
-import type { Threads } from "../github/threads.ts";
-import { prName } from "../github/url.ts";
+import { prName } from "../pr.ts";
 import { canMerge } from "../readiness/facts.ts";
+import type { Threads } from "../reviews/threads.ts";
+import { readStatus } from "../status/read.ts";
 import { allow, Blocked, block, type Gate, requireResolved } from "./check.ts";
 import type { Placed } from "./find/attempt.ts";
 import { IN_REPAIR, unchecked } from "./messages.ts";

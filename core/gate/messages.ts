@@ -1,16 +1,13 @@
-import type { ReviewThread } from "../github/threads.ts";
-import { type PrRef, prName, prUrl } from "../github/url.ts";
+import { type PrRef, prName, prUrl } from "../pr.ts";
 import { listOf } from "../readiness/render.ts";
 import type { Status } from "../readiness/status.ts";
+import type { ReviewThread } from "../reviews/threads.ts";
+import { placeOf } from "../reviews/threads.ts";
 import { messageOf, oneLine, plural } from "../text.ts";
 
 const SHOWN = 15;
 
 export const IN_REPAIR = "Merge blocked: a repair turn does not merge. Push the fix to the PR's branch and finish.";
-
-export function placeOf({ path, line }: ReviewThread): string {
-  return oneLine(line ? `${path}:${line}` : path);
-}
 
 function threadLine(thread: ReviewThread): string {
   const { id, severity, author, comments, isOutdated, isPending, url } = thread;

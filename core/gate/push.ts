@@ -1,7 +1,7 @@
 import { run } from "../exec.ts";
 import { parseRemote } from "../git/branch.ts";
 import { pullsLandingOn } from "../github/landing.ts";
-import type { PrRef, RepoRef } from "../github/url.ts";
+import type { PrRef, RepoRef } from "../pr.ts";
 import { Blocked, type Gate } from "./check.ts";
 import type { Place } from "./find/attempt.ts";
 

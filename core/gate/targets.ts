@@ -2,7 +2,7 @@ import * as z from "zod";
 import { run } from "../exec.ts";
 import { parseRemote } from "../git/branch.ts";
 import { commitsAhead, pullsLandingOn } from "../github/landing.ts";
-import { type PrRef, parsePrUrl, type RepoRef } from "../github/url.ts";
+import { type PrRef, parsePrUrl, type RepoRef } from "../pr.ts";
 import { oneLine } from "../text.ts";
 import type { Gate } from "./check.ts";
 import type { ApiRepo, Attempt, Place, Placed } from "./find/attempt.ts";

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { run } from "../exec.ts";
-import { type RepoRef, repoKey, repoUrl } from "../github/url.ts";
+import { type RepoRef, repoKey, repoUrl } from "../pr.ts";
 import { parseRemote } from "./branch.ts";
 import type { Config, Git } from "./git.ts";
 

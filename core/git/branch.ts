@@ -1,6 +1,6 @@
 import { run } from "../exec.ts";
-import type { RepoRef } from "../github/url.ts";
 import type { Env } from "../paths.ts";
+import type { RepoRef } from "../pr.ts";
 
 export interface Remote extends RepoRef {
   name: string;

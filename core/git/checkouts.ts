@@ -2,8 +2,8 @@ import { existsSync, realpathSync } from "node:fs";
 import { join, sep } from "node:path";
 import * as z from "zod";
 import { ifPresent, parseJson, readText, writePrivate } from "../files.ts";
-import { type RepoRef, repoKey } from "../github/url.ts";
 import { stateDir } from "../paths.ts";
+import { type RepoRef, repoKey } from "../pr.ts";
 import { type LoadedSettings, loadSettings } from "../settings.ts";
 
 const Checkout = z.object({

@@ -3,10 +3,9 @@ import { readText, writePrivate } from "../files.ts";
 import type { Env } from "../paths.ts";
 import type { Facts } from "../readiness/facts.ts";
 import { oneLine } from "../text.ts";
-import type { Outcome } from "../watch/record.ts";
 import { ghCredentials } from "./access.ts";
+import type { Workspace } from "./clone.ts";
 import { type Config, Git, withConfig } from "./git.ts";
-import type { Workspace } from "./worktree.ts";
 
 const MAX_DIFF = 200_000;
 const MAX_FILES = 500;
@@ -18,7 +17,15 @@ const GUARDED = [
   /[a-z](Tests?|Spec)\.\w+$/,
 ];
 
-export type Effects = Pick<Outcome, "pushed" | "raced" | "unpushed" | "dirty" | "files" | "flagged"> & { diff: string };
+export interface Effects {
+  pushed: { oid: string; subject: string }[];
+  raced: boolean;
+  unpushed: number;
+  dirty: boolean;
+  files: string[];
+  flagged: string[];
+  diff: string;
+}
 
 export function isTestOrWorkflow(path: string): boolean {
   return GUARDED.some((pattern) => pattern.test(path));

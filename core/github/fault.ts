@@ -1,6 +1,5 @@
+import type { FaultKind } from "../readiness/facts.ts";
 import { oneLine } from "../text.ts";
-
-export type FaultKind = "login" | "rate_limit" | "outage" | "not_found" | "refused";
 
 /** Why GitHub gave no usable answer. The message names the cause and the remedy. */
 export class GitHubFault extends Error {

@@ -1,8 +1,8 @@
 import * as z from "zod";
+import type { PrRef, RepoRef } from "../pr.ts";
 import type { CallOptions, GitHub } from "./client.ts";
 import { GitHubFault } from "./fault.ts";
 import { Query } from "./query.ts";
-import type { RepoRef } from "./url.ts";
 
 const MAX_PAGES = 30;
 
@@ -70,4 +70,15 @@ export async function commitsAhead(
     if (error instanceof GitHubFault && error.kind === "not_found") return [];
     throw error;
   }
+}
+
+const PullCommits = z.object({ nodes: z.array(z.object({ commit: z.object({ oid: z.string() }) })) });
+
+/** The PR's latest 100 commits. */
+export async function readCommits(github: GitHub, ref: PrRef, options: CallOptions): Promise<string[]> {
+  const query = new Query();
+  const text = query.text(query.pullRequest(ref, "commits(last:100){nodes{commit{oid}}}"));
+  const schema = z.object({ repository: z.object({ pullRequest: z.object({ commits: PullCommits }) }) });
+  const { repository } = await github.graphql(ref.host, text, query.variables, schema, options);
+  return repository.pullRequest.commits.nodes.map(({ commit }) => commit.oid);
 }

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
+import { type PrRef, prName } from "../pr.ts";
 import { messageOf, oneLine, shortOid } from "../text.ts";
 import type { GitHub } from "./client.ts";
 import { GitHubFault } from "./fault.ts";
 import { isCloud } from "./login.ts";
 import { Query } from "./query.ts";
 import { withRetries } from "./retry.ts";
-import { type PrRef, prName } from "./url.ts";
 
 export const MERGE_METHODS = ["squash", "merge", "rebase"] as const;
 export type MergeMethod = (typeof MERGE_METHODS)[number];

@@ -3,10 +3,10 @@ import { join } from "node:path";
 import * as z from "zod";
 import { readText } from "../files.ts";
 import type { Env } from "../paths.ts";
+import { type PrRef, parsePrUrl } from "../pr.ts";
 import type { CallOptions, GitHub } from "./client.ts";
 import { graphqlFault, outage } from "./fault.ts";
 import { withRetries } from "./retry.ts";
-import { type PrRef, parsePrUrl } from "./url.ts";
 
 export interface OwnPr {
   ref: PrRef;

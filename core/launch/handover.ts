@@ -2,7 +2,7 @@ import * as z from "zod";
 import { withoutShims } from "../exec.ts";
 import type { Env } from "../paths.ts";
 import { Launcher } from "../repair/launcher.ts";
-import { ModelChoice } from "../watch/record.ts";
+import { ModelChoice } from "../repair/repairer.ts";
 import { Edition } from "./address.ts";
 
 /** What each launch gives the supervisor. It holds secrets, so it travels by pipe or API and stays in memory. */

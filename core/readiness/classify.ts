@@ -1,4 +1,4 @@
-import { type PrRef, prUrl } from "../github/url.ts";
+import { type PrRef, prUrl } from "../pr.ts";
 import { oneLine } from "../text.ts";
 import { type Judged, judgeChecks } from "./checks.ts";
 import { doubtsOf, headLags } from "./doubts.ts";

@@ -1,5 +1,4 @@
-import type { FaultKind } from "../github/fault.ts";
-import type { PrRef } from "../github/url.ts";
+import type { PrRef } from "../pr.ts";
 
 /** Something that could not be read or decided. */
 export interface Gap {
@@ -113,3 +112,5 @@ export function canMerge({ mergeStateStatus }: Facts): boolean {
 export function openThreads({ threads = [] }: Facts): Thread[] {
   return threads.filter((thread) => !thread.isResolved && !thread.isPending);
 }
+
+export type FaultKind = "login" | "rate_limit" | "outage" | "not_found" | "refused";

@@ -1,4 +1,4 @@
-import type { PrRef } from "../github/url.ts";
+import type { PrRef } from "../pr.ts";
 import type { Facts, Gap } from "./facts.ts";
 
 export type State = "ready" | "blocked" | "pending" | "unknown";

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
+import { within } from "../deadline.ts";
 import { messageOf } from "../text.ts";
-import { within } from "./deadline.ts";
 import { type Rpc, RpcError } from "./rpc.ts";
 import { type Ending, providerFault, type Tally } from "./tally.ts";
 

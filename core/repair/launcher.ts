@@ -1,13 +1,13 @@
 import { realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import * as z from "zod";
+import { within } from "../deadline.ts";
+import { findProgram, portableEnv } from "../env.ts";
 import { run } from "../exec.ts";
 import { makePrivateDir, parseJson, readText } from "../files.ts";
 import { agentDirOf, type Env, packageRoot, stateDir } from "../paths.ts";
 import { messageOf } from "../text.ts";
-import type { ModelChoice } from "../watch/record.ts";
-import { within } from "./deadline.ts";
-import { findProgram, portableEnv } from "./environment.ts";
+import type { ModelChoice } from "./repairer.ts";
 import { Rpc } from "./rpc.ts";
 
 const START_MS = 60_000;

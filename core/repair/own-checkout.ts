@@ -1,8 +1,8 @@
 import { ghCredentials, leadsTo, listRemotes, urlStyle } from "../git/access.ts";
+import { headRepoOf, type Workspace } from "../git/clone.ts";
 import type { Git } from "../git/git.ts";
 import { operationIn } from "../git/saved.ts";
-import { headRepoOf, type Workspace } from "../git/worktree.ts";
-import type { RepoRef } from "../github/url.ts";
+import type { RepoRef } from "../pr.ts";
 import type { Facts } from "../readiness/facts.ts";
 import { oneLine, shortOid } from "../text.ts";
 import { expectHead } from "./preflight.ts";

@@ -1,11 +1,12 @@
+import { checkEvidence } from "../checks/evidence.ts";
+import { headRepoOf, type Workspace } from "../git/clone.ts";
 import { conflictingFiles } from "../git/conflicts.ts";
 import { type Git, GitError } from "../git/git.ts";
-import { headRepoOf, type Workspace } from "../git/worktree.ts";
 import type { GitHub } from "../github/client.ts";
 import { GitHubFault } from "../github/fault.ts";
 import { type Facts, isPassing } from "../readiness/facts.ts";
 import { messageOf, oneLine, shellWord } from "../text.ts";
-import { checkEvidence, conflictEvidence, threadEvidence } from "./evidence.ts";
+import { conflictEvidence, threadEvidence } from "./prompt.ts";
 import type { Refusal, RepairJob } from "./repairer.ts";
 import { squashedParent } from "./stack.ts";
 

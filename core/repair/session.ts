@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { closeSync, openSync, readSync } from "node:fs";
 import * as z from "zod";
 import { ifPresent, parseJson, writePrivate } from "../files.ts";
-import type { WatchPaths } from "../watch/store.ts";
+import type { WatchPaths } from "../paths.ts";
 
 const Header = z.object({ type: z.literal("session"), id: z.string() });
 

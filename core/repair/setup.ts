@@ -1,10 +1,10 @@
 import { spawn } from "node:child_process";
 import { appendFileSync } from "node:fs";
 import { join } from "node:path";
+import { cleanLine } from "../checks/logs.ts";
+import { within } from "../deadline.ts";
 import type { Git } from "../git/git.ts";
-import { cleanLine } from "../github/logs.ts";
 import type { Env } from "../paths.ts";
-import { within } from "./deadline.ts";
 
 const KEPT_CHARACTERS = 2000;
 

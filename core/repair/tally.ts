@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { oneLine } from "../text.ts";
-import type { Outcome } from "../watch/record.ts";
+import type { Outcome } from "./repairer.ts";
 
 const LIMIT =
   /\b(40[123]|429)\b|rate.?limit|too many requests|usage.?limit|quota|billing|credit balance|unauthori[sz]ed|authentication|api.?key|\/login|token.{0,20}expired/i;

@@ -1,13 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { writePrivate } from "../files.ts";
-import type { Refusal, RepairJob, Turn } from "../repair/repairer.ts";
+import type { Outcome, Refusal, RepairJob, Turn } from "../repair/repairer.ts";
 import { messageOf, oneLine, plural, shortOid } from "../text.ts";
 import type { Scene } from "./actions.ts";
 import { claimTurn } from "./ledger.ts";
 import { BLOCKER_WORDS } from "./policy/bounds.ts";
 import { isAllowed } from "./policy/step.ts";
-import type { Outcome } from "./record.ts";
 
 // Stands in for the files until the turn has been accounted for, so that `--merge` waits after a crash.
 const UNREVIEWED = "unknown, as a repair was interrupted";

@@ -1,11 +1,11 @@
-import { threadsToWork } from "../gate/reviews.ts";
+import { compareWithBase } from "../checks/base.ts";
 import { settingsFor } from "../git/checkouts.ts";
 import type { GitHub } from "../github/client.ts";
-import type { ReviewThread } from "../github/threads.ts";
-import { isTrusted } from "../github/trust.ts";
 import { type Facts, openThreads } from "../readiness/facts.ts";
 import type { Reading } from "../readiness/status.ts";
-import { compareWithBase } from "../repair/base.ts";
+import { threadsToWork } from "../reviews/feedback.ts";
+import type { ReviewThread } from "../reviews/threads.ts";
+import { isTrusted } from "../reviews/trust.ts";
 import type { Settings } from "../settings.ts";
 import { nextStep } from "./policy/next.ts";
 import { type Answers, type Clocks, MINUTE, type Step } from "./policy/step.ts";

@@ -1,29 +1,5 @@
 import * as z from "zod";
-
-/** What a model turn can be asked to clear. Threads are handed over only under `--reviews`. */
-export const Blocker = z.enum(["merge_conflicts", "ci_failing", "unresolved_conversations"]);
-export type Blocker = z.infer<typeof Blocker>;
-
-export const Outcome = z.object({
-  /** "provider_limit" is a rate limit or a login failure, which pauses repairs. */
-  end: z.enum(["finished", "aborted", "timeout", "provider_error", "provider_limit", "crashed"]),
-  error: z.string().optional(),
-  /** The commits that this turn put on the PR's branch, oldest first, along its first parents. */
-  pushed: z.array(z.object({ oid: z.string(), subject: z.string() })),
-  /** Someone else pushed during the turn. */
-  raced: z.boolean(),
-  unpushed: z.number(),
-  /** It left uncommitted edits. */
-  dirty: z.boolean(),
-  /** Changed by the pushed commits, apart from what came in with the base. */
-  files: z.array(z.string()),
-  /** Those of them that are tests or workflow files, and were edited or deleted. */
-  flagged: z.array(z.string()),
-  tokens: z.number(),
-  /** In US dollars, as Pi counts it. */
-  cost: z.number(),
-});
-export type Outcome = z.infer<typeof Outcome>;
+import { Blocker, ModelChoice, Outcome } from "../repair/repairer.ts";
 
 export const Repair = Outcome.extend({ id: z.string(), blocker: Blocker, head: z.string(), ms: z.number() });
 export type Repair = z.infer<typeof Repair>;
@@ -73,9 +49,6 @@ export const Options = z.object({
   merge: z.boolean().default(false),
 });
 export type Options = z.infer<typeof Options>;
-
-export const ModelChoice = z.object({ provider: z.string(), id: z.string(), thinking: z.string() });
-export type ModelChoice = z.infer<typeof ModelChoice>;
 
 export const WatchRecord = z.object({
   version: z.literal(1),

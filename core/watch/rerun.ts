@@ -4,11 +4,11 @@ import * as z from "zod";
 import { makePrivateDir, parseJson, readText, writePrivate } from "../files.ts";
 import type { GitHub } from "../github/client.ts";
 import { GitHubFault } from "../github/fault.ts";
-import { prKey } from "../github/url.ts";
+import { watchPaths } from "../paths.ts";
+import { prKey } from "../pr.ts";
 import { judgeChecks } from "../readiness/checks.ts";
 import type { Facts } from "../readiness/facts.ts";
 import { messageOf, shortOid } from "../text.ts";
-import { watchPaths } from "./store.ts";
 
 const Rerun = z.object({ at: z.number(), jobIds: z.array(z.number()), refused: z.string().optional() });
 export type Rerun = z.infer<typeof Rerun>;

@@ -1,8 +1,8 @@
 import pLimit from "p-limit";
-import { repoKey } from "../github/url.ts";
+import { BaseCache } from "../checks/base.ts";
+import { repoKey } from "../pr.ts";
 import type { Facts } from "../readiness/facts.ts";
 import type { Reading } from "../readiness/status.ts";
-import { BaseCache } from "../repair/base.ts";
 import { loadSettings, type Settings } from "../settings.ts";
 import { repairsToday } from "./ledger.ts";
 import { ACCEPTED_MS } from "./policy/bounds.ts";

@@ -1,10 +1,4 @@
-import type { Env } from "../paths.ts";
 import type { Store } from "./store.ts";
-
-/** The gate marks the shells of an agent, so a process that inherits the mark was started by one. */
-export function isByPerson(env: Env): boolean {
-  return [undefined, String(process.pid)].includes(env.MERGE_READY_PI);
-}
 
 /**
  * Marks a watch as running. `reset` is the caller's word that this restarts a stopped or used-up watch, and it

@@ -1,41 +1,11 @@
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { ifPresent, parseJson, readText, writePrivate } from "../files.ts";
-import { type PrRef, prKey, prName } from "../github/url.ts";
 import { appendLine, readLines } from "../jsonl.ts";
 import { takeLock } from "../lock.ts";
-import { stateDir } from "../paths.ts";
+import { stateDir, type WatchPaths, watchPaths } from "../paths.ts";
+import { type PrRef, prKey, prName } from "../pr.ts";
 import { Counts, Options, WatchEvent, WatchRecord } from "./record.ts";
-
-export interface WatchPaths {
-  folder: string;
-  record: string;
-  events: string;
-  lock: string;
-  session: string;
-  worktree: string;
-  reruns: string;
-  /** The git shim's note of each push in the present turn. */
-  pushes: string;
-  /** Holds `<repair id>.diff`. */
-  diffs: string;
-}
-
-/** `id` is the PR's `prKey`. */
-export function watchPaths(agentDir: string, id: string): WatchPaths {
-  const folder = join(stateDir(agentDir), "watches", id);
-  return {
-    folder,
-    record: join(folder, "watch.json"),
-    events: join(folder, "events.jsonl"),
-    lock: join(folder, "lock"),
-    session: join(folder, "session.jsonl"),
-    worktree: join(folder, "worktree"),
-    reruns: join(folder, "reruns"),
-    pushes: join(folder, "pushes"),
-    diffs: join(folder, "diffs"),
-  };
-}
 
 export function watchIds(agentDir: string): string[] {
   return (ifPresent(() => readdirSync(join(stateDir(agentDir), "watches"))) ?? []).filter((id) => id.includes("~"));

@@ -1,8 +1,9 @@
 import { existsSync, statSync } from "node:fs";
-import { releaseWorktree } from "../git/worktree.ts";
+import { releaseWorktree } from "../git/clone.ts";
 import type { GitHub } from "../github/client.ts";
-import { readStatus } from "../github/read.ts";
-import { readRecord, Store, type WatchPaths, watchIds, watchPaths } from "./store.ts";
+import { type WatchPaths, watchPaths } from "../paths.ts";
+import { readStatus } from "../status/read.ts";
+import { readRecord, Store, watchIds } from "./store.ts";
 
 const IDLE_MS = 86_400_000;
 

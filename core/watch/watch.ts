@@ -1,8 +1,8 @@
 import { GitHubFault } from "../github/fault.ts";
-import { readStatus } from "../github/read.ts";
 import { type Facts, isPassing, openThreads } from "../readiness/facts.ts";
 import type { Reading } from "../readiness/status.ts";
-import type { Refusal, Repairer, RepairJob } from "../repair/repairer.ts";
+import type { Blocker, Refusal, Repairer, RepairJob } from "../repair/repairer.ts";
+import { readStatus } from "../status/read.ts";
 import { messageOf } from "../text.ts";
 import { merge, rerunJobs, type Scene, updateBranch } from "./actions.ts";
 import { attempt } from "./attempt.ts";
@@ -12,7 +12,7 @@ import { isNews, journal } from "./journal.ts";
 import { BLOCKER_WORDS } from "./policy/bounds.ts";
 import { tick } from "./policy/observe.ts";
 import { type Clocks, has, MINUTE, type Phase } from "./policy/step.ts";
-import type { Blocker, WatchRecord } from "./record.ts";
+import type { WatchRecord } from "./record.ts";
 import type { Peer } from "./shared.ts";
 
 export type { Phase };

@@ -1,12 +1,12 @@
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
 import { parseFlags } from "../../core/args.ts";
-import { prUrl } from "../../core/github/url.ts";
+import { isByPerson } from "../../core/env.ts";
 import { describeAdded } from "../../core/launch/added.ts";
 import { findSupervisor, openPage } from "../../core/launch/client.ts";
 import type { Launched } from "../../core/launch/start.ts";
 import { stopFollowing, stopSupervisor } from "../../core/launch/stop.ts";
+import { prUrl } from "../../core/pr.ts";
 import { oneLine } from "../../core/text.ts";
-import { isByPerson } from "../../core/watch/start.ts";
 import type { App } from "../app.ts";
 import { say } from "../say.ts";
 import { launchFromPi } from "../supervisor.ts";

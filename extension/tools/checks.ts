@@ -1,6 +1,6 @@
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
-import { parsePrUrl, prKey } from "../../core/github/url.ts";
-import { showChecks } from "../../core/repair/lookup.ts";
+import { showChecks } from "../../core/checks/show.ts";
+import { parsePrUrl, prKey } from "../../core/pr.ts";
 import { oneLine } from "../../core/text.ts";
 import { rerunFailed } from "../../core/watch/rerun.ts";
 import type { App } from "../app.ts";

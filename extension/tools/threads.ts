@@ -1,13 +1,10 @@
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
-import { answerThread } from "../../core/gate/answer.ts";
-import { placeOf } from "../../core/gate/messages.ts";
-import { trustedThreads } from "../../core/gate/reviews.ts";
-import { type ReviewThread, readThreads } from "../../core/github/threads.ts";
-import { type PrRef, parsePrUrl, prKey, prName } from "../../core/github/url.ts";
-import { clip, plain } from "../../core/repair/evidence.ts";
-import { quoted } from "../../core/repair/prompt.ts";
+import { type PrRef, parsePrUrl, prKey, prName } from "../../core/pr.ts";
+import { answerThread } from "../../core/reviews/answer.ts";
+import { trustedThreads } from "../../core/reviews/feedback.ts";
+import { placeOf, type ReviewThread, readThreads } from "../../core/reviews/threads.ts";
 import { loadSettings } from "../../core/settings.ts";
-import { oneLine, plural } from "../../core/text.ts";
+import { clip, oneLine, plain, plural, quoted } from "../../core/text.ts";
 import type { App } from "../app.ts";
 import type { ThreadsParams } from "../tools.ts";
 

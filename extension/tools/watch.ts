@@ -1,5 +1,5 @@
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
-import { prName, prUrl } from "../../core/github/url.ts";
+import { prName, prUrl } from "../../core/pr.ts";
 import { headline } from "../../core/readiness/render.ts";
 import type { App } from "../app.ts";
 import { launchFromPi } from "../supervisor.ts";

@@ -2,7 +2,7 @@ import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from "vitest";
 import { readAudit } from "../../core/gate/audit.ts";
-import { parsePrUrl } from "../../core/github/url.ts";
+import { parsePrUrl } from "../../core/pr.ts";
 import { bash, call, PI_LINE, type Pi, type Pull, ROOT, say, startWorld, turn } from "../support/index.ts";
 
 const world = await startWorld();

@@ -5,13 +5,13 @@ import { afterAll, afterEach, describe, expect, it } from "vitest";
 import { readAudit } from "../../core/gate/audit.ts";
 import { mergeAutomated } from "../../core/gate/automated.ts";
 import { type DeliberateMerge, mergeDeliberately } from "../../core/gate/deliberate.ts";
-import { threadsToWork } from "../../core/gate/reviews.ts";
 import { GitHub as Client } from "../../core/github/client.ts";
-import { readStatus } from "../../core/github/read.ts";
-import { postReply } from "../../core/github/threads.ts";
-import { isTrusted } from "../../core/github/trust.ts";
-import { parsePrUrl } from "../../core/github/url.ts";
+import { parsePrUrl } from "../../core/pr.ts";
+import { threadsToWork } from "../../core/reviews/feedback.ts";
+import { postReply } from "../../core/reviews/threads.ts";
+import { isTrusted } from "../../core/reviews/trust.ts";
 import { Settings } from "../../core/settings.ts";
+import { readStatus } from "../../core/status/read.ts";
 import type { RepoOptions } from "../github/repo.ts";
 import { GHES, GitHub, land, type Pull } from "../support/index.ts";
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { severityOf } from "../../core/gate/severity.ts";
+import { severityOf } from "../../core/reviews/severity.ts";
 
 const CASES = {
   Critical: [

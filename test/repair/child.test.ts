@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { portableEnv } from "../../core/env.ts";
 import { startOf } from "../../core/lock.ts";
-import { portableEnv } from "../../core/repair/environment.ts";
 import { checkLauncher, findLauncher } from "../../core/repair/launcher.ts";
 import { ensureSession } from "../../core/repair/session.ts";
 import { API_KEY, bash, call, FIX, mergeStateStatus, PI_LINE, PROVIDER, say, turn, until } from "../support/index.ts";

@@ -1,15 +1,16 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { BaseCache, compareWithBase } from "../../core/checks/base.ts";
+import { Digester, excerpt } from "../../core/checks/digest.ts";
+import { checkEvidence } from "../../core/checks/evidence.ts";
+import { cleanLine } from "../../core/checks/logs.ts";
+import { showChecks } from "../../core/checks/show.ts";
 import { GitHub as Client } from "../../core/github/client.ts";
-import { cleanLine } from "../../core/github/logs.ts";
-import { readStatus } from "../../core/github/read.ts";
-import { readThreads } from "../../core/github/threads.ts";
-import { parsePrUrl } from "../../core/github/url.ts";
-import { BaseCache, compareWithBase } from "../../core/repair/base.ts";
-import { Digester, excerpt } from "../../core/repair/digest.ts";
-import { checkEvidence, threadEvidence } from "../../core/repair/evidence.ts";
-import { showChecks } from "../../core/repair/lookup.ts";
-import { quoted } from "../../core/repair/prompt.ts";
+import { parsePrUrl } from "../../core/pr.ts";
+import { threadEvidence } from "../../core/repair/prompt.ts";
+import { readThreads } from "../../core/reviews/threads.ts";
+import { readStatus } from "../../core/status/read.ts";
+import { quoted } from "../../core/text.ts";
 import { actionsLog, GitHub, type Pull } from "../support/index.ts";
 
 function setUp() {

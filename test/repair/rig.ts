@@ -2,13 +2,13 @@ import { existsSync } from "node:fs";
 import { afterAll, beforeAll, beforeEach } from "vitest";
 import { rememberCheckout } from "../../core/git/checkouts.ts";
 import { GitHub } from "../../core/github/client.ts";
-import { readStatus } from "../../core/github/read.ts";
-import { parsePrUrl, prKey } from "../../core/github/url.ts";
+import { watchPaths } from "../../core/paths.ts";
+import { parsePrUrl, prKey } from "../../core/pr.ts";
 import { childRepairer } from "../../core/repair/in-child.ts";
 import { extensionEntry, type Launcher } from "../../core/repair/launcher.ts";
 import type { RepairJob } from "../../core/repair/repairer.ts";
 import { Settings } from "../../core/settings.ts";
-import { watchPaths } from "../../core/watch/store.ts";
+import { readStatus } from "../../core/status/read.ts";
 import { PI_LINE, PROVIDER, type Pull, piCommand, startWorld, type World } from "../support/index.ts";
 import type { MachineOptions } from "../support/machine.ts";
 

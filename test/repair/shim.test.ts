@@ -1,7 +1,7 @@
 import { delimiter, join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
+import { resetWorktree } from "../../core/git/clone.ts";
 import { confinePushes, isTestOrWorkflow } from "../../core/git/pushes.ts";
-import { resetWorktree } from "../../core/git/worktree.ts";
 import { shimsDir } from "../../core/paths.ts";
 import type { Pull } from "../support/index.ts";
 import { useRig } from "./rig.ts";

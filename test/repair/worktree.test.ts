@@ -3,8 +3,8 @@ import { existsSync, readdirSync, readFileSync, rmSync, utimesSync } from "node:
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { writePrivate } from "../../core/files.ts";
-import { ensureWorktree, heldWork, releaseWorktree } from "../../core/git/worktree.ts";
-import { parsePrUrl } from "../../core/github/url.ts";
+import { ensureWorktree, heldWork, releaseWorktree } from "../../core/git/clone.ts";
+import { parsePrUrl } from "../../core/pr.ts";
 import { newRecord } from "../../core/watch/store.ts";
 import { sweepWorktrees } from "../../core/watch/sweep.ts";
 import { bash, FIX, land, mergeStateStatus, RESOLVE, ROOT, turn } from "../support/index.ts";

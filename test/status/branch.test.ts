@@ -2,9 +2,9 @@ import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeEach, describe, expect, it } from "vitest";
 import { GitHub as Client } from "../../core/github/client.ts";
-import { readCurrent } from "../../core/github/current.ts";
-import { readStatus } from "../../core/github/read.ts";
-import { parsePrUrl } from "../../core/github/url.ts";
+import { parsePrUrl } from "../../core/pr.ts";
+import { readCurrent } from "../../core/status/current.ts";
+import { readStatus } from "../../core/status/read.ts";
 import { GHE_COM, GHES, type Pull, type Repo, startWorld } from "../support/index.ts";
 import { times, verdict } from "./wire.ts";
 

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { GitHub as Client } from "../../core/github/client.ts";
-import { readMany, readStatus } from "../../core/github/read.ts";
-import { parsePrUrl } from "../../core/github/url.ts";
+import { parsePrUrl } from "../../core/pr.ts";
+import { readMany, readStatus } from "../../core/status/read.ts";
 import type { GitHub, Pull, Rules } from "../support/index.ts";
 import { times, verdict, wire } from "./wire.ts";
 

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { GitHubFault } from "../../core/github/fault.ts";
-import { parsePrUrl, prKey } from "../../core/github/url.ts";
+import { parsePrUrl, prKey } from "../../core/pr.ts";
 import type { Pull } from "../support/index.ts";
 import { times, wire } from "./wire.ts";
 

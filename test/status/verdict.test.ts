@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { readMany } from "../../core/github/read.ts";
-import { parsePrUrl } from "../../core/github/url.ts";
+import { parsePrUrl } from "../../core/pr.ts";
 import { barText, boundedJson, renderStatus } from "../../core/readiness/render.ts";
+import { readMany } from "../../core/status/read.ts";
 import type { Pull, Rules } from "../support/index.ts";
 import { times, verdict, wire } from "./wire.ts";
 

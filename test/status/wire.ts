@@ -1,7 +1,7 @@
 import { GitHub as Client } from "../../core/github/client.ts";
-import { readMany, readStatus } from "../../core/github/read.ts";
-import { parsePrUrl } from "../../core/github/url.ts";
+import { parsePrUrl } from "../../core/pr.ts";
 import type { Status } from "../../core/readiness/status.ts";
+import { readMany, readStatus } from "../../core/status/read.ts";
 import { GitHub, type Pull, type Rules } from "../support/index.ts";
 
 /** A simulator with one PR, last touched an hour ago, and the product's client wired to it with no socket. */

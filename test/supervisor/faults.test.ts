@@ -7,7 +7,8 @@ import { lastAddress, readCounts, supervisorPaths } from "../../core/launch/addr
 import { findSupervisor } from "../../core/launch/client.ts";
 import { stopSupervisor } from "../../core/launch/stop.ts";
 import { startOf } from "../../core/lock.ts";
-import { readRecord, watchIds, watchPaths } from "../../core/watch/store.ts";
+import { watchPaths } from "../../core/paths.ts";
+import { readRecord, watchIds } from "../../core/watch/store.ts";
 import { bash, FIX, type Machine, say, startWorld, turn, until, type World } from "../support/index.ts";
 import { copyPackage, idOf, launchApart, launchOf, pathsOf, processesWith, Ui } from "./support.ts";
 

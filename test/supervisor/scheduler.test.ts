@@ -1,8 +1,8 @@
 import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
 import { GitHub as Client } from "../../core/github/client.ts";
-import { parsePrUrl } from "../../core/github/url.ts";
+import { Scheduler } from "../../core/poll/scheduler.ts";
+import { parsePrUrl } from "../../core/pr.ts";
 import type { Reading } from "../../core/readiness/status.ts";
-import { Scheduler } from "../../core/watch/scheduler.ts";
 import { GitHub, type Pull } from "../support/index.ts";
 
 const [SECOND, MINUTE, HOUR] = [1000, 60_000, 3_600_000];

@@ -1,7 +1,7 @@
-import { parsePrUrl, prKey } from "../../core/github/url.ts";
 import { type Launch, type Launched, launchSupervisor } from "../../core/launch/start.ts";
+import { watchPaths } from "../../core/paths.ts";
+import { parsePrUrl, prKey } from "../../core/pr.ts";
 import { extensionEntry } from "../../core/repair/launcher.ts";
-import { watchPaths } from "../../core/watch/store.ts";
 import type { Pull } from "../github/pull.ts";
 import { MODELS, PROVIDER } from "../model/index.ts";
 import type { Machine } from "./machine.ts";

@@ -1,9 +1,10 @@
 import { mkdirSync, rmSync } from "node:fs";
 import { afterAll, afterEach, beforeEach, describe, expect, it } from "vitest";
-import { parsePrUrl, prKey } from "../../core/github/url.ts";
 import { holderOf } from "../../core/lock.ts";
+import { watchPaths } from "../../core/paths.ts";
+import { parsePrUrl, prKey } from "../../core/pr.ts";
 import { repairsToday } from "../../core/watch/ledger.ts";
-import { readRecord, watchPaths } from "../../core/watch/store.ts";
+import { readRecord } from "../../core/watch/store.ts";
 import {
   bash,
   call,

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { parsePrUrl } from "../../core/github/url.ts";
+import { parsePrUrl } from "../../core/pr.ts";
 import { repairsToday } from "../../core/watch/ledger.ts";
 import { activate } from "../../core/watch/start.ts";
 import { Store } from "../../core/watch/store.ts";

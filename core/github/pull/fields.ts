@@ -1,6 +1,6 @@
+import type { PrRef } from "../../pr.ts";
 import { isCloud } from "../login.ts";
 import type { Query } from "../query.ts";
-import type { PrRef } from "../url.ts";
 
 const PAGE = "totalCount pageInfo{hasNextPage endCursor}";
 

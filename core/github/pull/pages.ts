@@ -1,11 +1,11 @@
 import * as z from "zod";
+import type { PrRef } from "../../pr.ts";
 import { ACTIONS_APP } from "../../readiness/checks.ts";
 import type { CheckRow, Facts, Thread } from "../../readiness/facts.ts";
 import { oneLine } from "../../text.ts";
 import type { GitHub } from "../client.ts";
 import { GitHubFault, graphqlFault, outage } from "../fault.ts";
 import { Query } from "../query.ts";
-import type { PrRef } from "../url.ts";
 import { reviewsField, rollupField, suitesField, threadsField } from "./fields.ts";
 import { Commit, type Context, Contexts, matters, type Page, Reviews, Suites, Threads } from "./schema.ts";
 

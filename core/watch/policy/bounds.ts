@@ -1,5 +1,5 @@
+import type { Blocker } from "../../repair/repairer.ts";
 import { plural, shortOid } from "../../text.ts";
-import type { Blocker } from "../record.ts";
 import { type Action, isAllowed, type Known, MINUTE, person, type Step, wait } from "./step.ts";
 
 const MAX_UPDATES = 10;

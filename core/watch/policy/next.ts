@@ -48,7 +48,7 @@ function onOpenItems(known: Known): Step {
   const timed = has(reading, "unresolved_conversations");
   const report = (openItems: OpenItem[]) =>
     person(openItems[0]?.id ?? "", headline({ ...status, openItems }), { timed });
-  const holding = forPerson.filter(({ id }) => !settings.repairDespite.some((despite) => despite === id));
+  const holding = forPerson.filter(({ id }) => !settings.repairDespite?.some((despite) => despite === id));
   if (holding.length) return report(holding);
 
   const mend = onRepairable(known, hasThreads);

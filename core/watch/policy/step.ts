@@ -1,7 +1,8 @@
 import type { Facts } from "../../readiness/facts.ts";
 import type { ItemId, Reading } from "../../readiness/status.ts";
+import type { Blocker } from "../../repair/repairer.ts";
 import type { Settings } from "../../settings.ts";
-import type { Blocker, WatchRecord } from "../record.ts";
+import type { WatchRecord } from "../record.ts";
 import type { Rerun } from "../rerun.ts";
 
 export const MINUTE = 60_000;

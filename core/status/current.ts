@@ -1,15 +1,15 @@
 import { type Branch, type NoBranch, readBranch, wasAt } from "../git/branch.ts";
+import type { CallOptions, GitHub } from "../github/client.ts";
+import { GitHubFault, gapOf } from "../github/fault.ts";
+import { readCommits } from "../github/landing.ts";
 import { agentDirOf } from "../paths.ts";
+import { type PrRef, prKey, type RepoRef } from "../pr.ts";
 import { classify, noPullRequest, undecided } from "../readiness/classify.ts";
 import type { Reading, Target } from "../readiness/status.ts";
 import { oneLine } from "../text.ts";
-import type { CallOptions, GitHub } from "./client.ts";
-import { GitHubFault, gapOf } from "./fault.ts";
 import { Hints } from "./hints.ts";
 import { Lookup, type Match } from "./lookup.ts";
 import { Batch, readMany, settle } from "./read.ts";
-import { readCommits } from "./threads.ts";
-import { type PrRef, prKey, type RepoRef } from "./url.ts";
 
 export interface CurrentReading extends Reading {
   /** Absent outside a GitHub checkout. Its remotes are those on the PR's host. */

@@ -1,10 +1,10 @@
+import { unlessAborted } from "../deadline.ts";
 import type { GitHub } from "../github/client.ts";
-import { type CommitChecks, readCommitChecks } from "../github/logs.ts";
-import { repoKey } from "../github/url.ts";
+import { repoKey } from "../pr.ts";
 import { type Check, judgeChecks, stateOf } from "../readiness/checks.ts";
 import type { Facts } from "../readiness/facts.ts";
-import { unlessAborted } from "./deadline.ts";
 import { digestLog } from "./digest.ts";
+import { type CommitChecks, readCommitChecks } from "./logs.ts";
 
 const CHECKS_MS = 60_000;
 const RUNNING_MS = 10_000;

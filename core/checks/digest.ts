@@ -1,6 +1,6 @@
 import type { GitHub } from "../github/client.ts";
-import { readLog } from "../github/logs.ts";
-import type { RepoRef } from "../github/url.ts";
+import type { RepoRef } from "../pr.ts";
+import { readLog } from "./logs.ts";
 
 const [BEFORE, AFTER, TAIL] = [4, 12, 30];
 /** How many errors are kept with their context, from each end of a step. */

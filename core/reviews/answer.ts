@@ -1,8 +1,8 @@
 import type { GitHub } from "../github/client.ts";
-import { postReply, type ReviewThread, readCommits, resolveThread } from "../github/threads.ts";
-import { type PrRef, prName } from "../github/url.ts";
+import { readCommits } from "../github/landing.ts";
+import { type PrRef, prName } from "../pr.ts";
 import { messageOf, oneLine } from "../text.ts";
-import { placeOf } from "./messages.ts";
+import { placeOf, postReply, type ReviewThread, resolveThread } from "./threads.ts";
 
 const MAX_REPLY = 8000;
 const MIN_REASON = 15;

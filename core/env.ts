@@ -1,8 +1,8 @@
 import { accessSync, constants, existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, isAbsolute, join, relative, sep } from "node:path";
-import { withoutShims } from "../exec.ts";
-import type { Env } from "../paths.ts";
+import { withoutShims } from "./exec.ts";
+import type { Env } from "./paths.ts";
 
 // What belongs to one shell, project or turn: a virtualenv, npm's script variables, and git's pointers to a repository.
 const LOCAL =
@@ -47,4 +47,9 @@ export function findProgram(name: string, env: Env): string | undefined {
       return false;
     }
   });
+}
+
+/** The gate marks the shells of an agent, so a process that inherits the mark was started by one. */
+export function isByPerson(env: Env): boolean {
+  return [undefined, String(process.pid)].includes(env.MERGE_READY_PI);
 }

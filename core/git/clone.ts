@@ -1,13 +1,13 @@
 import { existsSync, lstatSync, readdirSync, renameSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
+import { findProgram, portableEnv } from "../env.ts";
 import { ifPresent, writePrivate } from "../files.ts";
-import { prKey, type RepoRef } from "../github/url.ts";
 import type { Env } from "../paths.ts";
+import { type WatchPaths, watchPaths } from "../paths.ts";
+import { prKey, type RepoRef } from "../pr.ts";
 import type { Facts } from "../readiness/facts.ts";
-import { findProgram, portableEnv } from "../repair/environment.ts";
 import { messageOf } from "../text.ts";
-import { type WatchPaths, watchPaths } from "../watch/store.ts";
 import { borrowConfig, configText, ghCredentials, listRemotes, urlStyle } from "./access.ts";
 import { type Checkout, checkoutOf } from "./checkouts.ts";
 import { type Config, Git, GitError } from "./git.ts";

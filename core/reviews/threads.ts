@@ -1,9 +1,10 @@
 import * as z from "zod";
-import { type Severity, severityOf } from "../gate/severity.ts";
-import type { CallOptions, GitHub } from "./client.ts";
-import { GitHubFault, outage } from "./fault.ts";
-import { Query } from "./query.ts";
-import { type PrRef, parsePrUrl, prName } from "./url.ts";
+import type { CallOptions, GitHub } from "../github/client.ts";
+import { GitHubFault, outage } from "../github/fault.ts";
+import { Query } from "../github/query.ts";
+import { type PrRef, parsePrUrl, prName } from "../pr.ts";
+import { oneLine } from "../text.ts";
+import { type Severity, severityOf } from "./severity.ts";
 
 const MAX_PAGES = 50;
 const MARK = "<!-- pi-merge-ready:agent -->";
@@ -169,13 +170,11 @@ export async function resolveThread(github: GitHub, host: string, id: string, op
   await github.graphql(host, mutation, { id }, schema, options);
 }
 
-const Commits = z.object({ nodes: z.array(z.object({ commit: z.object({ oid: z.string() }) })) });
+export function placeOf({ path, line }: ReviewThread): string {
+  return oneLine(line ? `${path}:${line}` : path);
+}
 
-/** The PR's latest 100 commits. */
-export async function readCommits(github: GitHub, ref: PrRef, options: CallOptions): Promise<string[]> {
-  const query = new Query();
-  const text = query.text(query.pullRequest(ref, "commits(last:100){nodes{commit{oid}}}"));
-  const schema = z.object({ repository: z.object({ pullRequest: z.object({ commits: Commits }) }) });
-  const { repository } = await github.graphql(ref.host, text, query.variables, schema, options);
-  return repository.pullRequest.commits.nodes.map(({ commit }) => commit.oid);
+/** Minor and Nitpick only warn, so that a run cannot loop on style. This is no definition of done. */
+export function blocksAutomated({ isResolved, isPending, severity }: ReviewThread): boolean {
+  return !isResolved && (isPending || (severity !== "Minor" && severity !== "Nitpick"));
 }

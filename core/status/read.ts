@@ -1,15 +1,15 @@
 import * as z from "zod";
+import type { CallOptions, GitHub, PartialReply } from "../github/client.ts";
+import { GitHubFault, gapOf, graphqlFault, orFault } from "../github/fault.ts";
+import { type Decoded, decode } from "../github/pull/decode.ts";
+import { addExtras } from "../github/pull/extras.ts";
+import { type Depth, pullFields, STACK } from "../github/pull/fields.ts";
+import { Query } from "../github/query.ts";
+import { withRetries } from "../github/retry.ts";
+import type { PrRef } from "../pr.ts";
 import { classify, noPullRequest, unreadable, urlTarget } from "../readiness/classify.ts";
 import type { Facts } from "../readiness/facts.ts";
 import type { Reading } from "../readiness/status.ts";
-import type { CallOptions, GitHub, PartialReply } from "./client.ts";
-import { GitHubFault, gapOf, graphqlFault, orFault } from "./fault.ts";
-import { type Decoded, decode } from "./pull/decode.ts";
-import { addExtras } from "./pull/extras.ts";
-import { type Depth, pullFields, STACK } from "./pull/fields.ts";
-import { Query } from "./query.ts";
-import { withRetries } from "./retry.ts";
-import type { PrRef } from "./url.ts";
 
 /** The request for some PRs of one host. A caller may add fields of its own to `query` and `fields`. */
 export class Batch {

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import * as z from "zod";
 import { parseJson, readText, writePrivate } from "../files.ts";
 import { stateDir } from "../paths.ts";
-import { type PrRef, parsePrUrl, prUrl } from "./url.ts";
+import { type PrRef, parsePrUrl, prUrl } from "../pr.ts";
 
 const KEPT = 200;
 const Stored = z.record(z.string(), z.string());

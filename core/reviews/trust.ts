@@ -1,9 +1,9 @@
 import * as z from "zod";
+import type { GitHub } from "../github/client.ts";
+import { GitHubFault } from "../github/fault.ts";
+import type { RepoRef } from "../pr.ts";
 import type { Settings } from "../settings.ts";
-import type { GitHub } from "./client.ts";
-import { GitHubFault } from "./fault.ts";
 import type { Author } from "./threads.ts";
-import type { RepoRef } from "./url.ts";
 
 // GitHub reports the maintain role as "write", and triage as "read".
 const Access = z.object({ permission: z.string() });

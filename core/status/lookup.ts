@@ -1,9 +1,9 @@
 import * as z from "zod";
 import type { Branch } from "../git/branch.ts";
-import type { PartialReply } from "./client.ts";
-import { graphqlFault, outage } from "./fault.ts";
-import type { Query } from "./query.ts";
-import { type PrRef, parsePrUrl, type RepoRef, repoKey } from "./url.ts";
+import type { PartialReply } from "../github/client.ts";
+import { graphqlFault, outage } from "../github/fault.ts";
+import type { Query } from "../github/query.ts";
+import { type PrRef, parsePrUrl, type RepoRef, repoKey } from "../pr.ts";
 
 const MAX_REPOSITORIES = 12;
 const PULL = "nodes{url state headRefName headRefOid headRepository{nameWithOwner}}";

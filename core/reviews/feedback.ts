@@ -1,10 +1,9 @@
 import type { GitHub } from "../github/client.ts";
-import { type Author, type ReviewThread, readThreads } from "../github/threads.ts";
-import { isTrusted } from "../github/trust.ts";
-import type { RepoRef } from "../github/url.ts";
+import type { RepoRef } from "../pr.ts";
 import { type Facts, openThreads } from "../readiness/facts.ts";
 import type { Settings } from "../settings.ts";
-import { blocksAutomated } from "./automated.ts";
+import { type Author, blocksAutomated, type ReviewThread, readThreads } from "./threads.ts";
+import { isTrusted } from "./trust.ts";
 
 /** The threads that trusted authors opened, without anyone else's replies. */
 export async function trustedThreads(

@@ -1,12 +1,11 @@
 import type { GitHub } from "../github/client.ts";
-import { readLog } from "../github/logs.ts";
-import type { RepoRef } from "../github/url.ts";
+import type { RepoRef } from "../pr.ts";
 import { type Check, judgeChecks } from "../readiness/checks.ts";
 import type { Facts } from "../readiness/facts.ts";
-import { oneLine } from "../text.ts";
+import { clip, oneLine, quoted } from "../text.ts";
 import { digestLog, excerpt, numbered } from "./digest.ts";
-import { checkEvidence, checkLine, clip, EVIDENCE_BYTES } from "./evidence.ts";
-import { quoted } from "./prompt.ts";
+import { checkEvidence, checkLine, EVIDENCE_BYTES } from "./evidence.ts";
+import { readLog } from "./logs.ts";
 
 const CONTEXT = 3;
 const RANGE = 200;

@@ -1,5 +1,5 @@
 import type { GitHub } from "../github/client.ts";
-import type { PrRef } from "../github/url.ts";
+import type { PrRef } from "../pr.ts";
 import type { Reading } from "../readiness/status.ts";
 import { type Entry, Poller } from "./poller.ts";
 

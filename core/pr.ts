@@ -1,4 +1,4 @@
-import { oneLine } from "../text.ts";
+import { oneLine } from "./text.ts";
 
 export interface RepoRef {
   host: string;

@@ -1,12 +1,10 @@
-import { stripVTControlCharacters } from "node:util";
 import pLimit from "p-limit";
 import type { GitHub } from "../github/client.ts";
-import { type Annotation, readAnnotations, readCommitChecks, readFailedSteps } from "../github/logs.ts";
-import type { ReviewThread } from "../github/threads.ts";
 import { type Check, judgeChecks } from "../readiness/checks.ts";
 import type { Facts } from "../readiness/facts.ts";
-import { messageOf, oneLine } from "../text.ts";
+import { clip, messageOf, oneLine, plain } from "../text.ts";
 import { type Digest, digestLog, excerpt } from "./digest.ts";
+import { type Annotation, readAnnotations, readCommitChecks, readFailedSteps } from "./logs.ts";
 
 /** Leaves room for the fence within 16 KB. */
 export const EVIDENCE_BYTES = 15_800;
@@ -20,16 +18,6 @@ interface Failure {
   summary?: string;
   /** Or why there is none. */
   log?: Digest | string;
-}
-
-export function clip(text: string, bytes: number): string {
-  if (Buffer.byteLength(text) <= bytes) return text;
-  const { read } = new TextEncoder().encodeInto(text, new Uint8Array(Math.max(0, Math.floor(bytes) - 3)));
-  return `${text.slice(0, read)}…`;
-}
-
-export function plain(text: string): string {
-  return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]/gu, "");
 }
 
 export function checkLine({ name, result, id, runId, url }: Check): string {
@@ -80,25 +68,4 @@ export async function checkEvidence(github: GitHub, facts: Facts, signal?: Abort
   const others = rest.length ? [clip(`${rest.length} more fail:\n${rest.map(checkLine).join("\n")}`, 2500)] : [];
   const share = (EVIDENCE_BYTES - Buffer.byteLength(others.join(""))) / failures.length - 2;
   return [...failures.map((failure) => render(failure, share)), ...others].join("\n\n");
-}
-
-export function conflictEvidence(files: string[]): string {
-  if (!files.length) return "git finds no conflict, although GitHub does. Merge the base in and push.";
-  return clip(
-    `Conflicting files (${files.length}):\n${files.map((file) => oneLine(file, 300)).join("\n")}`,
-    EVIDENCE_BYTES,
-  );
-}
-
-export function threadEvidence(threads: ReviewThread[]): string {
-  const share = Math.max(300, EVIDENCE_BYTES / threads.length - 2);
-  const texts = threads.map(({ id, path, line, severity, author, isOutdated, comments }) => {
-    const place = `${oneLine(path)}${line ? `:${line}` : ""}${isOutdated ? " (outdated)" : ""}`;
-    // Anyone can reply to a trusted reviewer's thread.
-    const heard = comments.filter((comment) => comment.author.isViewer || comment.author.login === author.login);
-    const said = heard.map((comment) => clip(`${comment.author.login}: ${plain(comment.body)}`, share / heard.length));
-    const title = `Thread ${id} at ${place}, ${severity}, opened by a ${author.isBot ? "bot" : "person"}`;
-    return clip([title, ...said].join("\n"), share);
-  });
-  return clip(texts.join("\n\n"), EVIDENCE_BYTES);
 }

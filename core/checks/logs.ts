@@ -1,8 +1,8 @@
 import { stripVTControlCharacters } from "node:util";
 import * as z from "zod";
-import type { CallOptions, GitHub } from "./client.ts";
-import { Query } from "./query.ts";
-import type { RepoRef } from "./url.ts";
+import type { CallOptions, GitHub } from "../github/client.ts";
+import { Query } from "../github/query.ts";
+import type { RepoRef } from "../pr.ts";
 
 const MAX_LINE = 2000;
 const TIMESTAMP = /^\d{4}-\d\d-\d\dT[\d:.]+Z ?/;
