@@ -44,7 +44,7 @@ function repairerFor(app: App, ctx: ExtensionContext, { ref, branch }: Request):
     });
   } catch (error) {
     // Watching needs no model, so the reason is given when a repair would.
-    return { prepare: async () => ({ refused: messageOf(error) }) };
+    return { provider: () => undefined, prepare: async () => ({ refused: messageOf(error) }) };
   }
 }
 

@@ -82,6 +82,7 @@ export function sessionRepairer(app: App, ctx: ExtensionContext): Repairer {
     return openCheckout(git, branch, facts);
   };
   return {
+    provider: () => ctx.model?.provider,
     whenFree: (signal) => runs.whenFree(signal),
     async prepare(job, signal) {
       const { facts, blocker } = job;
@@ -95,7 +96,7 @@ export function sessionRepairer(app: App, ctx: ExtensionContext): Repairer {
         const base = blocker === "merge_conflicts" ? await fetchTip(space.git, space.baseRemote, facts.base.name) : "";
         const evidence = (await preflight(app.github, space, job, base)) ?? (await gathered);
         const prompt = repairPrompt(job, { place: PLACE, base, evidence });
-        return { run: (cancel) => runTurn(app, runs, { job, space, prompt }, cancel) };
+        return { steer: async () => false, run: (cancel) => runTurn(app, runs, { job, space, prompt }, cancel) };
       } catch (error) {
         signal.throwIfAborted();
         return refusalOf(error);

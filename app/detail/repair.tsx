@@ -17,6 +17,7 @@ const BLOCKERS: Record<Blocker, string> = {
   ci_failing: "Failing checks",
   merge_conflicts: "Merge conflicts",
   unresolved_conversations: "Review threads",
+  instruction: "Your instruction",
 };
 
 function Changes({ id, repairId }: { id: string; repairId: string }): ReactNode {

@@ -126,6 +126,7 @@ async function runTurn(setting: Setting, { space, pi, prompt }: Ready, signal: A
 export function childRepairer(options: ChildOptions): Repairer {
   const paths = watchPaths(options.agentDir, prKey(options.ref));
   return {
+    provider: () => options.model()?.provider,
     async prepare(job, signal) {
       const [launcher, model] = [options.launcher(), options.model()];
       if (!launcher || !model) return { refused: NO_MODEL };
@@ -138,6 +139,7 @@ export function childRepairer(options: ChildOptions): Repairer {
         const unused = setTimeout(setting.reaper.reap, UNUSED_MS).unref();
         signal.addEventListener("abort", setting.reaper.reap);
         return {
+          steer: async () => false,
           run(cancel) {
             clearTimeout(unused);
             signal.removeEventListener("abort", setting.reaper.reap);

@@ -21,9 +21,9 @@ export function refusalOf(error: unknown): Refusal {
   if (error instanceof GitError) {
     const remedy = error.passing ? "" : " Check that git can reach the repository unattended (`gh auth status`).";
     const aboutAccess = /^git (clone|fetch|push|submodule)/.test(refused);
-    return { refused: refused.replace(/\.?$/, ".") + (aboutAccess ? remedy : ""), passing: error.passing };
+    return { refused: refused.replace(/\.?$/, ".") + (aboutAccess ? remedy : ""), isTemporary: error.passing };
   }
-  return { refused, passing: error instanceof NotYet || (error instanceof GitHubFault && isPassing(error)) };
+  return { refused, isTemporary: error instanceof NotYet || (error instanceof GitHubFault && isPassing(error)) };
 }
 
 /** Throws if GitHub already says that a fix could not be pushed. */
@@ -77,7 +77,7 @@ async function conflicts(github: GitHub, git: Git, facts: Facts, base: string): 
 
 /** Starts on the evidence that needs no clone. It never rejects. */
 export function gatherEvidence(github: GitHub, job: RepairJob, signal: AbortSignal): Promise<string> {
-  if (job.blocker !== "ci_failing") return Promise.resolve(threadEvidence(job.threads ?? []));
+  if (job.blocker !== "ci_failing") return Promise.resolve(threadEvidence(job.feedback?.threads ?? []));
   return checkEvidence(github, job.facts, signal).catch((error) => `None could be read: ${messageOf(error)}`);
 }
 

@@ -5,13 +5,7 @@ import { packageRoot } from "../paths.ts";
 import { prName } from "../pr.ts";
 import type { ReviewThread } from "../reviews/threads.ts";
 import { clip, oneLine, plain, quoted, shellWord, shortOid } from "../text.ts";
-import type { RepairJob } from "./repairer.ts";
-
-const TASKS = {
-  ci_failing: "fix the failing checks",
-  merge_conflicts: "resolve the merge conflicts",
-  unresolved_conversations: "address the review threads",
-};
+import { BLOCKERS, type RepairJob } from "./repairer.ts";
 
 /** The skill's own rules, so that a watch and a request by hand are worked alike. */
 function rules(): string {
@@ -20,7 +14,7 @@ function rules(): string {
 }
 
 function repairTitle({ facts, blocker }: RepairJob): string {
-  return `Repair ${prName(facts.ref)}: ${TASKS[blocker]}`;
+  return `Repair ${prName(facts.ref)}: ${BLOCKERS[blocker].task}`;
 }
 
 export interface Briefing {
@@ -32,8 +26,9 @@ export interface Briefing {
 }
 
 export function repairPrompt(job: RepairJob, { place, base, evidence }: Briefing): string {
-  const { facts, blocker, status, settings, note } = job;
-  const guidance = settings.repairGuidance[blocker];
+  const { facts, blocker, status, settings } = job;
+  const note = job.instruction();
+  const guidance = blocker !== "instruction" && settings.repairGuidance[blocker];
   const about = [
     `Title: ${oneLine(facts.title)}`,
     `Branch: ${oneLine(facts.head.name)}, into ${oneLine(facts.base.name)}`,

@@ -2,10 +2,10 @@ import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { writePrivate } from "../files.ts";
 import type { Outcome, Refusal, RepairJob, Turn } from "../repair/repairer.ts";
+import { BLOCKERS } from "../repair/repairer.ts";
 import { messageOf, oneLine, plural, shortOid } from "../text.ts";
 import type { Scene } from "./actions.ts";
 import { claimTurn } from "./ledger.ts";
-import { BLOCKER_WORDS } from "./policy/bounds.ts";
 import { isAllowed } from "./policy/step.ts";
 
 // Stands in for the files until the turn has been accounted for, so that `--merge` waits after a crash.
@@ -18,6 +18,8 @@ function resultOf({ end, error, pushed, unpushed, dirty }: Outcome): string {
     finished: [],
     aborted: ["was aborted"],
     timeout: ["reached its time limit (repairTimeoutMinutes)"],
+    over_budget: ["reached the day's cost limit (maxDailyCost)"],
+    overflow: ["overflowed the model's context"],
     provider_error: [`ended on a provider error (${cause})`],
     provider_limit: [`was turned away by the provider (${cause})`],
     crashed: [`ended when Pi failed (${cause})`],
@@ -37,12 +39,12 @@ export async function attempt(scene: Scene, job: RepairJob, turn: Turn): Promise
   if (!claim) return;
   const { counts, flagged, note } = store.record;
   const started = { id: randomUUID().slice(0, 8), blocker: job.blocker, head: facts.head.oid, at: Date.now() };
-  const threads = [...counts.threads, ...(job.threads ?? []).map(({ id }) => id)];
+  const threads = [...counts.threads, ...(job.feedback?.threads ?? []).map(({ id }) => id)];
   store.save({
     counts: { ...counts, threads, attempts: [...counts.attempts, started] },
     flagged: [...flagged, UNREVIEWED],
   });
-  const words = BLOCKER_WORDS[job.blocker];
+  const words = BLOCKERS[job.blocker].words;
   store.log({
     kind: "action",
     text: `Repair ${counts.attempts.length + 1} of ${job.settings.maxRepairs} started on ${words}`,

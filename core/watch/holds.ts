@@ -18,12 +18,12 @@ export class Holds {
   }
 
   /** One that may pass is tried again, ever more slowly. Any other stands until the head moves or the user asks. */
-  refuse(key: string, { refused: text, passing }: Refusal): Phase {
+  refuse(key: string, { refused: text, isTemporary }: Refusal): Phase {
     const times = this.#times(key);
-    if (passing && times < PASSING_REFUSALS)
+    if (isTemporary && times < PASSING_REFUSALS)
       return this.put(key, { turn: "waiting", text, timed: true }, times * MINUTE);
-    const phase: Phase = { turn: "needs_you", text, reason: `refused ${key}`, timed: passing };
-    return this.put(key, phase, passing ? 30 * MINUTE : Number.POSITIVE_INFINITY);
+    const phase: Phase = { turn: "needs_you", text, reason: `refused ${key}`, timed: isTemporary };
+    return this.put(key, phase, isTemporary ? 30 * MINUTE : Number.POSITIVE_INFINITY);
   }
 
   clear(): void {

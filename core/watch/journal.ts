@@ -1,7 +1,7 @@
 import { headline } from "../readiness/render.ts";
 import type { Reading } from "../readiness/status.ts";
+import { BLOCKERS } from "../repair/repairer.ts";
 import { shortOid } from "../text.ts";
-import { BLOCKER_WORDS } from "./policy/bounds.ts";
 import { see, verdictOn } from "./policy/observe.ts";
 import { isAllowed, type Phase } from "./policy/step.ts";
 import type { Shared } from "./shared.ts";
@@ -34,7 +34,7 @@ export function journal(store: Store, reading: Reading): void {
     store.count({
       attempts: store.record.counts.attempts.map((other) => (other.id === attempt.id ? { ...other, cleared } : other)),
     });
-    const words = BLOCKER_WORDS[attempt.blocker];
+    const words = BLOCKERS[attempt.blocker].words;
     const text = cleared ? `GitHub confirmed the fix of ${words}` : `GitHub still reports ${words} after the repair`;
     store.log({ kind: "verdict", text, verdict: { repairId: attempt.id, cleared } });
   }

@@ -2,6 +2,7 @@ import { GitHubFault } from "../github/fault.ts";
 import { type Facts, isPassing, openThreads } from "../readiness/facts.ts";
 import type { Reading } from "../readiness/status.ts";
 import type { Blocker, Refusal, Repairer, RepairJob } from "../repair/repairer.ts";
+import { BLOCKERS } from "../repair/repairer.ts";
 import { readStatus } from "../status/read.ts";
 import { messageOf } from "../text.ts";
 import { merge, rerunJobs, type Scene, updateBranch } from "./actions.ts";
@@ -9,7 +10,6 @@ import { attempt } from "./attempt.ts";
 import { Decider, type Decision, type Sources } from "./decide.ts";
 import { Holds } from "./holds.ts";
 import { isNews, journal } from "./journal.ts";
-import { BLOCKER_WORDS } from "./policy/bounds.ts";
 import { tick } from "./policy/observe.ts";
 import { type Clocks, has, MINUTE, type Phase } from "./policy/step.ts";
 import type { WatchRecord } from "./record.ts";
@@ -174,7 +174,7 @@ export class Watch implements Peer {
     const queued = !shared.hasFreeSlot;
     this.#show({
       turn: "waiting",
-      text: `Waiting for ${queued ? "a free slot" : "the agent"} to repair ${BLOCKER_WORDS[blocker]}`,
+      text: `Waiting for ${queued ? "a free slot" : "the agent"} to repair ${BLOCKERS[blocker].words}`,
     });
     const release = await shared.takeSlot(signal);
     try {
@@ -187,8 +187,11 @@ export class Watch implements Peer {
       }
       const scene = this.#scene(reading);
       const job: RepairJob = {
-        ...{ blocker, settings, status: reading.status, facts: scene.facts, note: this.record.note },
-        threads: blocker === "unresolved_conversations" ? threads : undefined,
+        ...{ blocker, settings, status: reading.status, facts: scene.facts },
+        earlier: [],
+        instruction: () => this.record.note,
+        onCost: () => true,
+        feedback: blocker === "unresolved_conversations" && threads ? { threads } : undefined,
         progress: (text) => this.#show({ turn: "working", text }),
         report: (text) => scene.store.log({ kind: "action", text }),
       };
@@ -200,14 +203,14 @@ export class Watch implements Peer {
 
   async #repair(scene: Scene, job: RepairJob, key: string): Promise<Phase> {
     const { shared, repairer } = this.#options;
-    job.progress(`Preparing to repair ${BLOCKER_WORDS[job.blocker]}`);
+    job.progress(`Preparing to repair ${BLOCKERS[job.blocker].words}`);
     const turn = await repairer
       .prepare(job, scene.signal)
-      .catch((error): Refusal => ({ refused: messageOf(error), passing: true }));
+      .catch((error): Refusal => ({ refused: messageOf(error), isTemporary: true }));
     scene.signal.throwIfAborted();
     if ("refused" in turn) return this.#holds.refuse(key, turn);
     job.progress(
-      `Repairing ${BLOCKER_WORDS[job.blocker]} (${this.record.counts.attempts.length + 1} of ${job.settings.maxRepairs})`,
+      `Repairing ${BLOCKERS[job.blocker].words} (${this.record.counts.attempts.length + 1} of ${job.settings.maxRepairs})`,
     );
     const outcome = await attempt(scene, job, turn);
     if (outcome && "refused" in outcome) return this.#holds.refuse(key, outcome);

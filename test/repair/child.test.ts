@@ -41,7 +41,10 @@ describe("how a turn ends", () => {
     pull.push({ "value.txt": "broken again\n" });
     model.reset();
     model.script = turn(bash(FIX));
-    await rig.repair(pull, { note: "Mind the cache", settings: { repairGuidance: { ci_failing: "Run make check" } } });
+    await rig.repair(pull, {
+      instruction: () => "Mind the cache",
+      settings: { repairGuidance: { ci_failing: "Run make check" } },
+    });
     expect(JSON.stringify(model.turns[0]?.messages)).toContain("A summary of the work so far");
     expect(model.turns[0]?.prompt).toMatch(/Run make check.*Mind the cache/s);
     expect([ensureSession(rig.paths(pull)).id, model.compactions]).toEqual([id, []]);

@@ -57,6 +57,9 @@ export function useRig(options: MachineOptions = {}) {
       });
       const rest = {
         settings: Settings.parse({ autoCompactRepair: false, ...settings }),
+        earlier: [],
+        instruction: () => undefined,
+        onCost: () => true,
         progress() {},
         report: (text: string) => void rig.reports.push(text),
       };

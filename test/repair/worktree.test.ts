@@ -248,14 +248,17 @@ describe("refused before any turn", () => {
   test("a head that has moved, and an outage, may pass; a lost login does not", async () => {
     const pull = await rig.world.project({ private: true });
     const removeFault = rig.world.github.fault(({ kind }) => kind === "git" && { status: 503 });
-    expect(await rig.refusal(pull)).toMatchObject({ passing: true, refused: expect.stringContaining("503") });
+    expect(await rig.refusal(pull)).toMatchObject({ isTemporary: true, refused: expect.stringContaining("503") });
     removeFault();
     const stale = await rig.read(pull);
     pull.push({ "new.txt": "not what the user allowed" });
-    expect(await rig.refusal(pull, stale)).toMatchObject({ passing: true, refused: expect.stringContaining("moved") });
+    expect(await rig.refusal(pull, stale)).toMatchObject({
+      isTemporary: true,
+      refused: expect.stringContaining("moved"),
+    });
     const { env } = rig.world.newMachine({ hosts: [] });
     expect(await rig.refusal(pull, { env })).toMatchObject({
-      passing: false,
+      isTemporary: false,
       refused: expect.stringContaining("gh auth"),
     });
   });

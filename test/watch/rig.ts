@@ -46,6 +46,7 @@ export function rig({ rules = [{ checks: ["test"], strict: true }] as Rules[], s
       store.save({ options: { ...store.record.options, ...options } });
       activate(store, { byPerson: false, reset: true });
       const prepare = async (job: RepairJob) => ({
+        steer: async () => false,
         async run() {
           self.turns.push({ ...job, pull: of });
           const nothing = { pushed: [], raced: false, unpushed: 0, dirty: false, files: [], flagged: [], diff: "" };
@@ -59,7 +60,14 @@ export function rig({ rules = [{ checks: ["test"], strict: true }] as Rules[], s
         },
       });
       const hooks = { refresh() {}, onPhase() {}, onTell: (phase: Phase) => self.told.push(phase) };
-      const watch = new Watch({ github: client, agentDir, store, shared, repairer: { prepare }, ...hooks });
+      const watch = new Watch({
+        github: client,
+        agentDir,
+        store,
+        shared,
+        repairer: { prepare, provider: () => "scripted" },
+        ...hooks,
+      });
       watches.set(of, { watch, store });
       return { watch, store };
     },

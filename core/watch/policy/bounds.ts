@@ -1,4 +1,4 @@
-import type { Blocker } from "../../repair/repairer.ts";
+import { BLOCKERS, type Blocker } from "../../repair/repairer.ts";
 import { plural, shortOid } from "../../text.ts";
 import { type Action, isAllowed, type Known, MINUTE, person, type Step, wait } from "./step.ts";
 
@@ -6,12 +6,6 @@ const MAX_UPDATES = 10;
 /** How long GitHub gets to show what it has accepted: an update, a re-run, a merge. */
 export const ACCEPTED_MS: number = 2 * MINUTE;
 const PUSHED_MS = 10 * MINUTE;
-
-export const BLOCKER_WORDS: Record<Blocker, string> = {
-  ci_failing: "the failing checks",
-  merge_conflicts: "the merge conflicts",
-  unresolved_conversations: "the review threads",
-};
 
 export function howToAllow(head: string): string {
   return `pass --allow ${head.slice(0, 12)} to \`/merge-ready watch\`, or press Allow on the page`;
@@ -38,11 +32,11 @@ export function repairBound({ facts, record, settings }: Known, blocker: Blocker
   const { attempts } = record.counts;
   const tried = attempts.find((attempt) => attempt.blocker === blocker && attempt.head === facts.head.oid);
   if (attempts.length >= settings.maxRepairs) {
-    const text = `Used ${attempts.length} of ${plural(settings.maxRepairs, "repair")} (maxRepairs), and ${BLOCKER_WORDS[blocker]} remain. Fix them, or restart the watch for more repairs.`;
+    const text = `Used ${attempts.length} of ${plural(settings.maxRepairs, "repair")} (maxRepairs), and ${BLOCKERS[blocker].words} remain. Fix them, or restart the watch for more repairs.`;
     return person("used up", text, { usedUp: true });
   }
   if (!tried) return;
-  const text = `The repair of ${BLOCKER_WORDS[blocker]} on ${shortOid(tried.head)} ${tried.result ?? "was interrupted"}. Push a fix, or restart the watch to try again.`;
+  const text = `The repair of ${BLOCKERS[blocker].words} on ${shortOid(tried.head)} ${tried.result ?? "was interrupted"}. Push a fix, or restart the watch to try again.`;
   return person(`tried ${tried.id}`, text, { usedUp: true });
 }
 

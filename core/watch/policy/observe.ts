@@ -40,7 +40,7 @@ export function see(seen: WatchRecord["seen"], reading: Reading): WatchRecord["s
 /** Whether GitHub has cleared the blocker that `attempt` pushed a fix for. Undefined while it cannot tell. */
 export function verdictOn(attempt: Attempt, reading: Reading): boolean | undefined {
   const { facts, gaps } = reading;
-  if (!attempt.pushed || attempt.blocker === "unresolved_conversations") return;
+  if (!attempt.pushed || attempt.blocker === "unresolved_conversations" || attempt.blocker === "instruction") return;
   if (facts?.state !== "OPEN" || gaps.length || facts.head.oid === attempt.head) return;
   if (has(reading, attempt.blocker)) return false;
   const awaitsChecks =
