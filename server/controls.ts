@@ -1,5 +1,5 @@
 // What a person can do to one watch. Each runs in that watch's turn.
-import { ensureWorktree, releaseWorktree } from "../core/git/clone.ts";
+import { ensureClone, heldWork, releaseClone } from "../core/git/clone.ts";
 import { ensureSession } from "../core/repair/session.ts";
 import { readStatus } from "../core/status/read.ts";
 import { shellWord, shortOid } from "../core/text.ts";
@@ -14,7 +14,7 @@ export async function stop(watch: Supervised, text = "Watch stopped"): Promise<v
 
 export async function remove(watch: Supervised, { handover }: Fleet): Promise<void> {
   await watch.halt();
-  await watch.holding(() => releaseWorktree(watch.paths, { env: handover.env }));
+  await watch.holding(() => releaseClone(watch.paths, { env: handover.env }));
   await watch.lookForHeldWork();
   await watch.edit("Watch removed", () => ({ state: "removed" }));
 }
@@ -24,7 +24,10 @@ export async function discard(watch: Supervised): Promise<void> {
   const wasLive = Boolean(watch.phase);
   await watch.halt();
   await watch.holding(async (store) => {
-    await releaseWorktree(watch.paths, { discard: true });
+    await releaseClone(watch.paths, {
+      env: process.env,
+      discard: (await heldWork(watch.paths, process.env))?.fingerprint,
+    });
     store.log({ kind: "control", text: `Worktree discarded${watch.held ? `, with ${watch.held}` : ""}` });
   });
   await watch.lookForHeldWork();
@@ -74,7 +77,9 @@ export async function takeOver(watch: Supervised, fleet: Fleet): Promise<{ comma
   const facts = reading.facts ?? watch.known?.facts;
   if (!facts) throw new Error(`The watch is stopped, and has no worktree. ${reading.gaps[0]?.message ?? ""}`);
   // Pi resumes a session in its worktree, and exits if that is gone.
-  const worktree = await watch.holding(() => ensureWorktree({ agentDir, facts, env: handover.env }));
+  const { path: worktree } = await watch.holding(() =>
+    ensureClone({ agentDir, paths: watch.paths, facts, env: handover.env }),
+  );
   return { command: `pi --session ${shellWord(ensureSession(watch.paths).path)}`, worktree };
 }
 

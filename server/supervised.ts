@@ -154,7 +154,10 @@ export class Supervised {
   }
 
   async lookForHeldWork(): Promise<void> {
-    const held = await heldWork(this.paths, this.#fleet.handover.env).catch(() => this.held);
+    const held = await heldWork(this.paths, this.#fleet.handover.env).then(
+      (work) => work?.text,
+      () => this.held,
+    );
     if (held === this.held) return;
     this.held = held && oneLine(held, 400);
     this.#changed();

@@ -3,9 +3,8 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { findProgram, portableEnv } from "../env.ts";
 import { ifPresent, writePrivate } from "../files.ts";
-import type { Env } from "../paths.ts";
-import { type WatchPaths, watchPaths } from "../paths.ts";
-import { prKey, type RepoRef } from "../pr.ts";
+import type { Env, WatchPaths } from "../paths.ts";
+import type { RepoRef } from "../pr.ts";
 import type { Facts } from "../readiness/facts.ts";
 import { messageOf } from "../text.ts";
 import { borrowConfig, configText, ghCredentials, listRemotes, urlStyle } from "./access.ts";
@@ -24,7 +23,7 @@ const LFS: Config = [
 ];
 
 /** A clone with the PR's branch checked out, and how that branch reaches GitHub. */
-export interface Workspace {
+export interface LocalBranch {
   git: Git;
   /** The local branch. */
   branch: string;
@@ -35,8 +34,9 @@ export interface Workspace {
   baseRemote: string;
 }
 
-export interface WorktreeRequest {
+export interface CloneRequest {
   agentDir: string;
+  paths: WatchPaths;
   facts: Facts;
   env: Env;
   signal?: AbortSignal;
@@ -45,10 +45,9 @@ export interface WorktreeRequest {
   report?(text: string): void;
 }
 
-interface Plan extends WorktreeRequest {
-  paths: WatchPaths;
+interface Plan extends CloneRequest {
   checkout?: Checkout;
-  space: Workspace;
+  space: LocalBranch;
   baseUrl: string;
   /** What a submodule needs too, since it does not read the clone's config. */
   transport: Config;
@@ -65,9 +64,9 @@ function gitIn(paths: WatchPaths, env: Env, signal?: AbortSignal): Git {
 }
 
 /** Writes the settings that the clone includes. They are made afresh each time, and so follow the user's checkout. */
-async function plan(request: WorktreeRequest): Promise<Plan> {
-  const { agentDir, facts, env, signal } = request;
-  const [paths, head] = [watchPaths(agentDir, prKey(facts.ref)), headRepoOf(facts)];
+async function plan(request: CloneRequest): Promise<Plan> {
+  const { agentDir, paths, facts, env, signal } = request;
+  const head = headRepoOf(facts);
   const checkout = checkoutOf(agentDir, facts.ref) ?? checkoutOf(agentDir, head);
   const own = checkout && new Git(checkout.path, env, signal);
   const git = gitIn(paths, env, signal);
@@ -110,7 +109,7 @@ function fetchBranch(git: Git, remote: string, ...branches: string[]): Promise<s
   return git.run("fetch", "--quiet", "--no-recurse-submodules", "--no-auto-gc", remote, ...refspecs);
 }
 
-async function checkOut(git: Git, { branch, remote }: Workspace): Promise<void> {
+async function checkOut(git: Git, { branch, remote }: LocalBranch): Promise<void> {
   writePrivate(join(git.cwd, ".git/info/sparse-checkout"), SPARSE);
   // LFS downloads from the remote of the branch that is being left, unless it is told otherwise.
   const told = git.with([...NO_HOOKS, ["remote.lfsdefault", remote]]);
@@ -141,7 +140,7 @@ async function clone({ paths, checkout, space, baseUrl, facts, progress }: Plan)
   else {
     // A checkout that is itself partial, or damaged, cannot lend its objects.
     await attempt("--reference-if-able", checkout.path, "--dissociate").catch((error) => {
-      if (error instanceof GitError && !error.passing) return attempt();
+      if (error instanceof GitError && !error.isTemporary) return attempt();
       throw error;
     });
   }
@@ -198,9 +197,9 @@ async function furnish({ paths, checkout, space, transport, progress }: Plan): P
 }
 
 /** Brings the PR's worktree to the tip of its branch, having saved any work in it. The caller holds the watch. */
-export async function resetWorktree(
-  request: WorktreeRequest,
-): Promise<Workspace & { fresh: boolean; checkout?: Checkout }> {
+export async function resetClone(
+  request: CloneRequest,
+): Promise<LocalBranch & { fresh: boolean; checkout?: Checkout }> {
   const planned = await plan(request);
   const fresh = !(await recover(planned));
   await (fresh ? clone(planned) : refresh(planned));
@@ -208,30 +207,41 @@ export async function resetWorktree(
   return { ...planned.space, fresh, checkout: planned.checkout };
 }
 
-/** For a person who takes over: makes the worktree if it is missing, and leaves one that exists as it is. */
-export async function ensureWorktree(request: WorktreeRequest): Promise<string> {
-  const planned = await plan(request);
+/** For a person who takes over: makes the clone if it is missing. */
+export async function ensureClone(
+  request: Omit<CloneRequest, "facts"> & { facts?: Facts },
+): Promise<{ path: string; warning?: string }> {
+  const { facts, paths } = request;
+  if (!facts) return { path: paths.worktree, warning: "GitHub could not be read, so it may be behind the PR." };
+  const planned = await plan({ ...request, facts });
   if (!(await recover(planned))) {
     await clone(planned);
     await furnish(planned);
   }
-  return planned.paths.worktree;
+  return { path: paths.worktree };
 }
 
-/** The work that exists only in the worktree, in words that follow "holds". */
-export async function heldWork(paths: WatchPaths, env: Env = process.env): Promise<string | undefined> {
+/** The work that exists only in the clone, in words that follow "holds". */
+export async function heldWork(
+  paths: WatchPaths,
+  env: Env,
+): Promise<{ text: string; fingerprint: string } | undefined> {
   if (!ifPresent(() => readdirSync(paths.worktree))?.length) return undefined;
   const git = gitIn(paths, portableEnv(env, "/"));
-  return localWork(git).catch((error) => `files that git cannot account for (${messageOf(error)})`);
+  const text = await localWork(git).catch((error) => `files that git cannot account for (${messageOf(error)})`);
+  return text ? { text, fingerprint: text } : undefined;
 }
 
-/** Deletes the worktree. One that holds work stays unless `discard` is set, and the result then says so. */
-export async function releaseWorktree(
+/** Deletes the clone. One that holds work stays, and the result says so, unless `discard` is that work's fingerprint. */
+export async function releaseClone(
   paths: WatchPaths,
-  { discard = false, env }: { discard?: boolean; env?: Env } = {},
+  { env, discard }: { env: Env; discard?: string },
 ): Promise<string | undefined> {
-  const held = discard ? undefined : await heldWork(paths, env);
-  if (held) return `The worktree holds ${held}, so it is kept: ${paths.worktree}`;
+  const held = await heldWork(paths, env);
+  if (held && discard === undefined) return `The worktree holds ${held.text}, so it is kept: ${paths.worktree}`;
+  if (held && discard !== held.fingerprint) {
+    throw new Error(`The worktree has changed, and now holds ${held.text}. Nothing was discarded. Look at it again.`);
+  }
   const partial = `${paths.worktree}.partial`;
   await rm(partial, { recursive: true, force: true });
   // Half a deletion would look like uncommitted edits.

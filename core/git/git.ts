@@ -23,12 +23,12 @@ export type Config = [key: string, value: string][];
 
 export class GitError extends Error {
   /** The network is at fault, so that it may pass. */
-  readonly passing: boolean;
+  readonly isTemporary: boolean;
 
   constructor(command: string, { stderr, missing }: RunResult) {
     const said = oneLine(stderr.replace(/\/\/[^/\s]*@/g, "//").slice(-600), 600);
     super(missing ? "git is not installed, or its folder is gone" : `git ${command} failed: ${said}`);
-    this.passing = NETWORK.test(stderr);
+    this.isTemporary = NETWORK.test(stderr);
   }
 }
 
@@ -90,8 +90,8 @@ export class Git {
   }
 
   /** Edited, staged and untracked paths, whatever the user's settings hide. */
-  async changes(): Promise<string[]> {
-    const entries = await this.list("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal");
+  async changes(untracked: "no" | "normal" | "all" = "normal"): Promise<string[]> {
+    const entries = await this.list("status", "--porcelain", "-z", "--no-renames", `--untracked-files=${untracked}`);
     return entries.map((entry) => entry.slice(3));
   }
 }

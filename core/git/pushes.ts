@@ -4,7 +4,7 @@ import type { Env } from "../paths.ts";
 import type { Facts } from "../readiness/facts.ts";
 import { oneLine } from "../text.ts";
 import { ghCredentials } from "./access.ts";
-import type { Workspace } from "./clone.ts";
+import type { LocalBranch } from "./clone.ts";
 import { type Config, Git, withConfig } from "./git.ts";
 
 const MAX_DIFF = 200_000;
@@ -32,7 +32,7 @@ export function isTestOrWorkflow(path: string): boolean {
 }
 
 /** The variables that, added to `env`, confine a repair's pushes to the PR's branch. The git shim reads them, and writes `log`. */
-export async function confinePushes(space: Workspace, facts: Facts, log: string, env: Env): Promise<Env> {
+export async function confinePushes(space: LocalBranch, facts: Facts, log: string, env: Env): Promise<Env> {
   const { git, remote, url, branch } = space;
   writePrivate(log, "");
   const config = ghCredentials(facts.ref.host);
@@ -78,7 +78,7 @@ async function describe(git: Git, oids: string[]): Promise<Pick<Effects, "files"
 }
 
 /** What a turn that began at the PR's head did to the branch, from the shim's `log` and from git. */
-export async function readEffects(space: Workspace, facts: Facts, log: string): Promise<Effects> {
+export async function readEffects(space: LocalBranch, facts: Facts, log: string): Promise<Effects> {
   // It is read after a cancellation too.
   const git = new Git(space.git.cwd, space.git.env);
   const lines = (readText(log) ?? "").split("\n").map((line) => line.split(" "));

@@ -1,23 +1,22 @@
 import { delimiter, join } from "node:path";
 import { portableEnv } from "../env.ts";
-import type { Checkout } from "../git/checkouts.ts";
-import { releaseWorktree, resetWorktree, type Workspace } from "../git/clone.ts";
+import { releaseClone } from "../git/clone.ts";
+import { conflictingFiles } from "../git/conflicts.ts";
 import { UNATTENDED } from "../git/git.ts";
-import { confinePushes, readEffects } from "../git/pushes.ts";
 import type { GitHub } from "../github/client.ts";
 import { type Env, shimsDir, type WatchPaths, watchPaths } from "../paths.ts";
 import { type PrRef, prKey } from "../pr.ts";
 import { compact, NeverStarted, takeTurn } from "./child-turn.ts";
 import { expectModel, type Launcher, startPi } from "./launcher.ts";
-import { expectHead, expectPushable, gatherEvidence, preflight, refusalOf } from "./preflight.ts";
+import { gatherEvidence, refusalOf } from "./preflight.ts";
 import { projectSetup } from "./project.ts";
-import { repairPrompt } from "./prompt.ts";
+import { conflictEvidence, repairPrompt } from "./prompt.ts";
 import { type Reaper, startReaper } from "./reaper.ts";
 import type { ModelChoice, Repairer, RepairJob, Turn } from "./repairer.ts";
 import type { Rpc } from "./rpc.ts";
 import { ensureSession } from "./session.ts";
-import { setUp } from "./setup.ts";
 import { Tally } from "./tally.ts";
+import { cloneWorkspace, type OpenWorkspace } from "./workspace.ts";
 
 const UNUSED_MS = 10_000;
 const NO_MODEL =
@@ -40,27 +39,16 @@ interface Setting {
 }
 
 interface Ready {
-  space: Workspace;
+  space: OpenWorkspace;
   pi: Rpc;
   prompt: string;
 }
 
-function describePlace(fresh: boolean, setupCommand?: string): string {
-  const where =
-    "You are in an isolated worktree of the PR's branch, without its .pi/ and .agents/skills/. Work only here.";
-  if (setupCommand) return `${where} The user's set-up command has run.`;
-  const state = fresh ? "no dependencies are installed" : "it has only what an earlier repair installed";
-  return `${where} The worktree is fresh: ${state}, so install what you need to verify the fix.`;
-}
-
-async function repairEnv(
-  { job, launcher, paths, reaper }: Setting,
-  space: Workspace,
-  checkout?: Checkout,
-): Promise<Env> {
+async function repairEnv({ job, launcher, reaper }: Setting, space: OpenWorkspace): Promise<Env> {
+  const { checkout } = space;
   // The launcher may have been somewhere else than in the checkout that is on its PATH.
   const portable = portableEnv(launcher.env, checkout?.path ?? "/");
-  const confined = await confinePushes(space, job.facts, paths.pushes, portable);
+  const confined = await space.confine(portable, []);
   return {
     ...{ ...portable, ...reaper.env, ...UNATTENDED, ...confined },
     PATH: join(shimsDir, "git") + delimiter + portable.PATH,
@@ -74,41 +62,45 @@ async function getReady({ github, agentDir }: ChildOptions, setting: Setting, si
   const { facts, settings, progress, report } = job;
   const gathered = gatherEvidence(github, job, signal);
   const marked = { ...launcher.env, ...reaper.env };
-  const { fresh, checkout, ...space } = await resetWorktree({ agentDir, facts, env: marked, signal, progress, report });
-  // The user allowed, and the bounds count, one particular head. Nothing is started in any other.
-  await expectHead(space.git, facts);
-  const env = await repairEnv(setting, space, checkout);
+  const needsBase = job.blocker === "merge_conflicts";
+  const space = await cloneWorkspace({ agentDir, paths }).open({
+    facts,
+    settings,
+    needsBase,
+    env: marked,
+    signal,
+    progress,
+    report,
+  });
+  const { checkout, base } = space;
+  const env = await repairEnv(setting, space);
   const project = projectSetup(checkout?.project, env);
   const args = ["--session", paths.session, ...project.flags];
   const start = () =>
     startPi(launcher, { model, cwd: paths.worktree, args, env: { ...env, ...project.env, MERGE_READY_CHILD: "1" } });
   // Pi reads the project's files as it starts, so it starts beside the preflight only if no set-up can change them.
   const early = settings.setupCommand ? undefined : start();
-  const base = `origin/${facts.base.name}`;
-  const conflict = await preflight(github, space, job, base);
-  if (settings.setupCommand) {
-    progress("Running setupCommand");
-    await setUp(space.git, settings.setupCommand, { env, minutes: settings.repairTimeoutMinutes });
-  }
+  const conflict = needsBase ? conflictEvidence(await conflictingFiles(space.git, base)) : undefined;
+  await space.setUp(env);
   const pi = early ?? start();
   const [evidence] = await Promise.all([conflict ?? gathered, expectModel(pi, model, signal)]);
   return {
     space,
     pi,
-    prompt: repairPrompt(job, { place: describePlace(fresh, settings.setupCommand), base, evidence }),
+    prompt: repairPrompt(job, { place: space.description, base, evidence }),
   };
 }
 
 async function runTurn(setting: Setting, { space, pi, prompt }: Ready, signal: AbortSignal): ReturnType<Turn["run"]> {
-  const { job, paths, reaper } = setting;
-  const { facts, settings, progress } = job;
+  const { job, reaper } = setting;
+  const { settings, progress } = job;
   const stop = () => pi.stop().then(reaper.reap);
   const tally = new Tally();
   try {
     const ending = await takeTurn(pi, prompt, tally, settings.repairTimeoutMinutes * 60_000, signal);
     // Whatever was cut off must be gone before its effects are read.
     if (ending.end !== "finished") await stop();
-    const effects = await readEffects(space, facts, paths.pushes);
+    const effects = await space.effects();
     if (ending.end === "finished" && effects.pushed.length && settings.autoCompactRepair) {
       progress("Compacting the session");
       await compact(pi, signal);
@@ -132,7 +124,6 @@ export function childRepairer(options: ChildOptions): Repairer {
       if (!launcher || !model) return { refused: NO_MODEL };
       const setting = { job, launcher, model, paths, reaper: startReaper() };
       try {
-        expectPushable(job.facts);
         ensureSession(paths);
         const ready = await getReady(options, setting, signal);
         // A turn that was prepared need not be run.
@@ -152,6 +143,6 @@ export function childRepairer(options: ChildOptions): Repairer {
         return refusalOf(error);
       }
     },
-    release: () => releaseWorktree(paths, { env: options.launcher()?.env }),
+    release: () => releaseClone(paths, { env: options.launcher()?.env ?? process.env }),
   };
 }

@@ -1,5 +1,5 @@
 import { ghCredentials, leadsTo, listRemotes, urlStyle } from "../git/access.ts";
-import { headRepoOf, type Workspace } from "../git/clone.ts";
+import { headRepoOf, type LocalBranch } from "../git/clone.ts";
 import type { Git } from "../git/git.ts";
 import { operationIn } from "../git/saved.ts";
 import type { RepoRef } from "../pr.ts";
@@ -31,7 +31,7 @@ export async function expectClean(git: Git, branch: string): Promise<void> {
 }
 
 /** The user's checkout, with its remotes for the PR, or plain URLs where it has none. */
-export async function openCheckout(own: Git, branch: string, facts: Facts): Promise<Workspace> {
+export async function openCheckout(own: Git, branch: string, facts: Facts): Promise<LocalBranch> {
   const [remotes, head] = [await listRemotes(own), headRepoOf(facts)];
   const reach = async (repo: RepoRef, toPush: boolean) => {
     const leading = remotes.filter((remote) => leadsTo(remote, repo));
@@ -54,7 +54,7 @@ export async function fetchTip(git: Git, remote: string, branch: string): Promis
 }
 
 /** Fast-forwards a clean checkout to the PR's head. Throws if it has commits that the PR lacks. */
-export async function catchUp({ git, remote, branch }: Workspace, facts: Facts): Promise<void> {
+export async function catchUp({ git, remote, branch }: LocalBranch, facts: Facts): Promise<void> {
   const { head } = facts;
   if ((await git.run("rev-parse", "HEAD")) === head.oid) return;
   await expectHead(git, facts, await fetchTip(git, remote, head.name));

@@ -1,14 +1,12 @@
 import { checkEvidence } from "../checks/evidence.ts";
-import { headRepoOf, type Workspace } from "../git/clone.ts";
-import { conflictingFiles } from "../git/conflicts.ts";
+import { headRepoOf, type LocalBranch } from "../git/clone.ts";
 import { type Git, GitError } from "../git/git.ts";
 import type { GitHub } from "../github/client.ts";
 import { GitHubFault } from "../github/fault.ts";
 import { type Facts, isPassing } from "../readiness/facts.ts";
-import { messageOf, oneLine, shellWord } from "../text.ts";
-import { conflictEvidence, threadEvidence } from "./prompt.ts";
+import { messageOf, oneLine } from "../text.ts";
+import { threadEvidence } from "./prompt.ts";
 import type { Refusal, RepairJob } from "./repairer.ts";
-import { squashedParent } from "./stack.ts";
 
 const SIGNING_MS = 20_000;
 const MOVED = "The PR's branch has just moved.";
@@ -19,9 +17,9 @@ export class NotYet extends Error {}
 export function refusalOf(error: unknown): Refusal {
   const refused = messageOf(error);
   if (error instanceof GitError) {
-    const remedy = error.passing ? "" : " Check that git can reach the repository unattended (`gh auth status`).";
+    const remedy = error.isTemporary ? "" : " Check that git can reach the repository unattended (`gh auth status`).";
     const aboutAccess = /^git (clone|fetch|push|submodule)/.test(refused);
-    return { refused: refused.replace(/\.?$/, ".") + (aboutAccess ? remedy : ""), isTemporary: error.passing };
+    return { refused: refused.replace(/\.?$/, ".") + (aboutAccess ? remedy : ""), isTemporary: error.isTemporary };
   }
   return { refused, isTemporary: error instanceof NotYet || (error instanceof GitHubFault && isPassing(error)) };
 }
@@ -41,7 +39,7 @@ export async function expectHead(git: Git, { head }: Facts, name = "HEAD"): Prom
 }
 
 /** Tries what the turn will end with, so that a missing key or permission costs no turn. */
-async function expectPush({ git, remote }: Workspace, { head }: Facts): Promise<void> {
+async function expectPush({ git, remote }: LocalBranch, { head }: Facts): Promise<void> {
   const flags = ["--dry-run", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"];
   const result = await git.attempt(["push", ...flags, remote, `${head.oid}:refs/heads/${head.name}`], 60_000);
   if (/\[rejected\]/.test(result.stderr)) throw new NotYet(MOVED);
@@ -65,34 +63,13 @@ async function expectCommit(git: Git, { rules }: Facts): Promise<void> {
   );
 }
 
-async function conflicts(github: GitHub, git: Git, facts: Facts, base: string): Promise<string> {
-  const files = await conflictingFiles(git, base);
-  const parent = files.length ? await squashedParent(github, git, facts, { base, files }) : undefined;
-  if (!parent) return conflictEvidence(files);
-  const rebase = `git rebase --onto ${shellWord(base)} ${parent.tip?.slice(0, 12) ?? "<its last commit on this branch>"}`;
-  throw new Error(
-    `The conflict comes from #${parent.number}, the squash-merged parent of this branch, whose commits it still carries. That takes a rebase, and a repair never rewrites history. Run \`${rebase}\`, then \`git push --force-with-lease\`.`,
-  );
-}
-
 /** Starts on the evidence that needs no clone. It never rejects. */
 export function gatherEvidence(github: GitHub, job: RepairJob, signal: AbortSignal): Promise<string> {
   if (job.blocker !== "ci_failing") return Promise.resolve(threadEvidence(job.feedback?.threads ?? []));
   return checkEvidence(github, job.facts, signal).catch((error) => `None could be read: ${messageOf(error)}`);
 }
 
-/** Throws unless a turn in `space` could end in a push. For a conflict with `base`, gives its evidence. */
-export async function preflight(
-  github: GitHub,
-  space: Workspace,
-  { facts, blocker }: RepairJob,
-  base: string,
-): Promise<string | undefined> {
-  const { git } = space;
-  const [evidence] = await Promise.all([
-    blocker === "merge_conflicts" ? conflicts(github, git, facts, base) : undefined,
-    expectPush(space, facts),
-    expectCommit(git, facts),
-  ]);
-  return evidence;
+/** Throws unless a turn on `local` could end in a commit and a push. */
+export async function preflight(local: LocalBranch, facts: Facts): Promise<void> {
+  await Promise.all([expectPush(local, facts), expectCommit(local.git, facts)]);
 }

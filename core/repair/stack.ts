@@ -1,8 +1,11 @@
 import * as z from "zod";
+import { conflictingFiles } from "../git/conflicts.ts";
 import type { Git } from "../git/git.ts";
 import type { GitHub } from "../github/client.ts";
 import { Query } from "../github/query.ts";
+import type { Env } from "../paths.ts";
 import type { Facts } from "../readiness/facts.ts";
+import type { OpenWorkspace } from "./workspace.ts";
 
 const MERGED = "nodes{number state headRefOid mergeCommit{oid}}";
 const Pull = z.object({
@@ -32,7 +35,7 @@ async function readMerged(github: GitHub, { ref }: Facts, oldest: string, signal
  * The PR that this one was stacked on, if its squash (or rebase) merge is behind the conflict in `files`.
  * This branch then still carries the parent's commits, up to `tip`, while the base has a copy of their changes.
  */
-export async function squashedParent(
+async function squashedParent(
   github: GitHub,
   git: Git,
   facts: Facts,
@@ -51,4 +54,16 @@ export async function squashedParent(
     if (files.some((file) => touched.includes(file))) return { number, tip };
   }
   return undefined;
+}
+
+/** Undefined if no squash-merged parent is behind the conflict. `space` must have been opened with `needsBase`. */
+export async function restack(
+  github: GitHub,
+  { git, base }: OpenWorkspace,
+  facts: Facts,
+  _env: Env,
+): Promise<{ parent: number; head?: string; conflicts: string[] } | undefined> {
+  const files = await conflictingFiles(git, base);
+  const parent = await squashedParent(github, git, facts, { base, files });
+  return parent && { parent: parent.number, conflicts: files };
 }

@@ -1,5 +1,5 @@
 import { existsSync, statSync } from "node:fs";
-import { releaseWorktree } from "../git/clone.ts";
+import { releaseClone } from "../git/clone.ts";
 import type { GitHub } from "../github/client.ts";
 import { type WatchPaths, watchPaths } from "../paths.ts";
 import { readStatus } from "../status/read.ts";
@@ -13,7 +13,7 @@ async function sweepOne(github: GitHub, agentDir: string, paths: WatchPaths, sig
   const { pr } = (await readStatus(github, record.ref, { signal })).status;
   if (!pr || pr.lifecycle === "open") return;
   const store = new Store(agentDir, record.ref, "a clean-up");
-  await releaseWorktree(paths, { env: github.env }).finally(store.close);
+  await releaseClone(paths, { env: github.env }).finally(store.close);
 }
 
 /**

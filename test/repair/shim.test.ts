@@ -1,6 +1,6 @@
 import { delimiter, join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
-import { resetWorktree } from "../../core/git/clone.ts";
+import { resetClone } from "../../core/git/clone.ts";
 import { confinePushes, isTestOrWorkflow } from "../../core/git/pushes.ts";
 import { shimsDir } from "../../core/paths.ts";
 import type { Pull } from "../support/index.ts";
@@ -15,7 +15,7 @@ beforeAll(async () => {
   const { agentDir, env: own } = rig.world.machine;
   pull = await rig.world.project({ branch: "fix/it", jobs: [] });
   const { facts } = await rig.read(pull);
-  const space = await resetWorktree({ agentDir, facts, env: own });
+  const space = await resetClone({ agentDir, paths: rig.paths(pull), facts, env: own });
   const confined = await confinePushes(space, facts, rig.paths(pull).pushes, own);
   const env = { ...confined, PATH: join(shimsDir, "git") + delimiter + own.PATH };
   const commit = "git checkout -q -B fix/it origin/fix/it; git commit -q --allow-empty -m More";

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, rmSync, utimesSync } from "node:
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { writePrivate } from "../../core/files.ts";
-import { ensureWorktree, heldWork, releaseWorktree } from "../../core/git/clone.ts";
+import { ensureClone, heldWork, releaseClone } from "../../core/git/clone.ts";
 import { parsePrUrl } from "../../core/pr.ts";
 import { newRecord } from "../../core/watch/store.ts";
 import { sweepWorktrees } from "../../core/watch/sweep.ts";
@@ -82,7 +82,7 @@ describe("like the user's own checkout", () => {
     expect(machine.read("hooks.log")).toBe("commit\npush\n");
     expect([...pull.repo.lfs.values()].map(String)).toEqual(["big\n"]);
 
-    await releaseWorktree(rig.paths(pull), { env: machine.env });
+    await releaseClone(rig.paths(pull), { env: machine.env });
     expect(await rig.refusal(pull)).toBeUndefined();
     expect(machine.read(join(rig.paths(pull).worktree, "a.bin"))).toBe("big\n");
   });
@@ -288,7 +288,12 @@ describe("nothing is lost", () => {
   async function made(options = {}) {
     const pull = await rig.world.project(options);
     const { agentDir, env } = rig.world.machine;
-    const worktree = await ensureWorktree({ agentDir, env, facts: (await rig.read(pull)).facts });
+    const { path: worktree } = await ensureClone({
+      agentDir,
+      paths: rig.paths(pull),
+      env,
+      facts: (await rig.read(pull)).facts,
+    });
     return {
       pull,
       worktree,
@@ -313,7 +318,7 @@ describe("nothing is lost", () => {
   ])("%s are saved, reported, and keep the worktree", async (name, script, report) => {
     const { pull, paths, env, sh } = await made({ conflict: true });
     await sh(script);
-    expect(await releaseWorktree(paths, { env })).toMatch(/holds .*, so it is kept/);
+    expect(await releaseClone(paths, { env })).toMatch(/holds .*, so it is kept/);
 
     expect([await rig.refusal(pull), await rig.refusal(pull)]).toEqual([undefined, undefined]);
     expect(rig.reports).toEqual([expect.stringMatching(report)]);
@@ -326,8 +331,8 @@ describe("nothing is lost", () => {
     const own = await rig.world.clone(pull);
     await rig.world.machine.git(own, "fetch", paths.worktree, `${branch}:rescued`);
 
-    expect(await releaseWorktree(paths, { env })).toContain(branch);
-    expect(await releaseWorktree(paths, { discard: true })).toBeUndefined();
+    expect(await releaseClone(paths, { env })).toContain(branch);
+    expect(await releaseClone(paths, { env, discard: (await heldWork(paths, env))?.fingerprint })).toBeUndefined();
     expect(existsSync(paths.worktree)).toBe(false);
   });
 
@@ -365,7 +370,7 @@ describe("nothing is lost", () => {
 
   test("an interrupted clone is made again, and a damaged one is moved aside", async () => {
     const { pull, paths, env, worktree } = await made();
-    expect(await releaseWorktree(paths, { env })).toBeUndefined();
+    expect(await releaseClone(paths, { env })).toBeUndefined();
     expect(existsSync(worktree)).toBe(false);
     rig.world.machine.write(`${worktree}.partial/.git/HEAD`, "half");
     expect([await rig.refusal(pull), ...rig.reports]).toEqual([undefined]);

@@ -1,0 +1,159 @@
+import { existsSync } from "node:fs";
+import type { Checkout } from "../git/checkouts.ts";
+import { type LocalBranch, releaseClone, resetClone } from "../git/clone.ts";
+import { Git } from "../git/git.ts";
+import { confinePushes, type Effects, readEffects } from "../git/pushes.ts";
+import type { Env, WatchPaths } from "../paths.ts";
+import type { Facts } from "../readiness/facts.ts";
+import type { Settings } from "../settings.ts";
+import { branchOf, catchUp, expectClean, fetchTip, openCheckout } from "./own-checkout.ts";
+import { expectHead, expectPushable, NotYet, preflight } from "./preflight.ts";
+import { setUp } from "./setup.ts";
+
+export interface OpenRequest {
+  facts: Facts;
+  settings: Settings;
+  /** For every git that the workspace runs. It decides the account that fetches and pushes. */
+  env: Env;
+  /** The base is about to be merged in. */
+  needsBase: boolean;
+  signal: AbortSignal;
+  progress(text: string): void;
+  report(text: string): void;
+}
+
+/** The place where a repair works: the PR's clone, or the user's checkout. */
+export interface Workspace {
+  /**
+   * Brings it to the PR's head, saving or refusing other work, and checks that a commit and a push would work.
+   * What it throws is a refusal: see `refusalOf`.
+   */
+  open(request: OpenRequest): Promise<OpenWorkspace>;
+  /** The user's checkout follows our own branch update, unless it is in use. Never rejects. */
+  follow?(facts: Facts, signal: AbortSignal, env?: Env): Promise<void>;
+  /** Frees the clone unless it holds work, and then says so. */
+  release?(env?: Env): Promise<string | undefined>;
+}
+
+export interface OpenWorkspace {
+  git: Git;
+  /** What to merge to get the base. Under a squash-merged parent, it is the base with that parent recorded as merged. */
+  base: string;
+  /** Where the agent is, for the prompt. */
+  description: string;
+  /** The user's checkout, if this is a clone and they have one. */
+  checkout?: Checkout;
+  /** Runs `setupCommand`, if this is a clone and there is one. */
+  setUp(env: Env): Promise<void>;
+  /** The last look before the turn. */
+  expectUnchanged(): Promise<void>;
+  /**
+   * The variables to add to `env` for the agent's shell, which also needs the git shim on its PATH. They confine and
+   * bound its pushes, and refuse one that adds any of `secrets`.
+   */
+  confine(env: Env, secrets: string[]): Promise<Env>;
+  /** What the turn did. It works after a cancellation too. */
+  effects(): Promise<Effects>;
+}
+
+const IN_CLONE =
+  "You are in an isolated worktree of the PR's branch, without its .pi/ and .agents/skills/. Work only here.";
+const IN_CHECKOUT =
+  "You are in the user's own checkout, on the PR's branch. Switching branch ends this turn. Leave no uncommitted edits.";
+
+function describeClone(fresh: boolean, setupCommand?: string): string {
+  if (setupCommand) return `${IN_CLONE} The user's set-up command has run.`;
+  const state = fresh ? "no dependencies are installed" : "it has only what an earlier repair installed";
+  return `${IN_CLONE} The worktree is fresh: ${state}, so install what you need to verify the fix.`;
+}
+
+function guarded(local: LocalBranch, facts: Facts, paths: WatchPaths): Pick<OpenWorkspace, "confine" | "effects"> {
+  return {
+    confine: (env) => confinePushes(local, facts, paths.pushes, env),
+    effects: () => readEffects(local, facts, paths.pushes),
+  };
+}
+
+export function cloneWorkspace({ agentDir, paths }: { agentDir: string; paths: WatchPaths }): Workspace {
+  return {
+    async open(request) {
+      const { facts, settings, progress } = request;
+      expectPushable(facts);
+      const { fresh, checkout, ...local } = await resetClone({ ...request, agentDir, paths });
+      const { git } = local;
+      // The user allowed, and the bounds count, one particular head. Nothing is started in any other.
+      await expectHead(git, facts);
+      await preflight(local, facts);
+      return {
+        ...guarded(local, facts, paths),
+        git,
+        checkout,
+        base: `origin/${facts.base.name}`,
+        description: describeClone(fresh, settings.setupCommand),
+        async setUp(env) {
+          if (!settings.setupCommand) return;
+          progress("Running setupCommand");
+          await setUp(git, settings.setupCommand, { env, minutes: settings.repairTimeoutMinutes });
+        },
+        expectUnchanged: () => expectHead(git, facts),
+      };
+    },
+    release: (env = process.env) => releaseClone(paths, { env }),
+  };
+}
+
+/** The user's checkout around `cwd`, on the branch that it has now. */
+export function checkoutWorkspace({ cwd, paths }: { cwd: string; paths: WatchPaths }): Workspace {
+  const watched = branchOf(new Git(cwd, process.env));
+  const find = async (facts: Facts, env: Env, signal: AbortSignal) => {
+    const here = new Git(cwd, env, signal);
+    const git = here.at(await here.run("rev-parse", "--show-toplevel"));
+    const branch = (await watched) ?? facts.head.name;
+    await expectClean(git, branch);
+    return openCheckout(git, branch, facts);
+  };
+  return {
+    async open({ facts, env, needsBase, signal }) {
+      const local = await find(facts, env, signal);
+      const { git, branch } = local;
+      expectPushable(facts);
+      await catchUp(local, facts);
+      const base = needsBase ? await fetchTip(git, local.baseRemote, facts.base.name) : "";
+      await preflight(local, facts);
+      return {
+        ...guarded(local, facts, paths),
+        git,
+        base,
+        description: IN_CHECKOUT,
+        async setUp() {},
+        async expectUnchanged() {
+          const [head] = await Promise.all([git.run("rev-parse", "HEAD"), expectClean(git, branch)]);
+          if (head !== facts.head.oid) throw new NotYet("This checkout got a new commit just before the repair.");
+        },
+      };
+    },
+    async follow(facts, signal, env = process.env) {
+      try {
+        await catchUp(await find(facts, env, signal), facts);
+      } catch {
+        // A checkout that is in use stays where it is. The next repair's preflight says why.
+      }
+    },
+  };
+}
+
+/** What a turn that began at the head `from` had pushed when a crash cut it off. Undefined if that cannot be told. */
+export async function recoverEffects(request: {
+  paths: WatchPaths;
+  facts: Facts;
+  from: string;
+  env: Env;
+}): Promise<Effects | undefined> {
+  const { paths, facts, from, env } = request;
+  if (!existsSync(paths.pushes) || !existsSync(paths.worktree)) return undefined;
+  const git = new Git(paths.worktree, env);
+  const branch = facts.head.name;
+  const remote = (await git.ask("config", `branch.${branch}.remote`)) ?? "origin";
+  const local = { git, branch, remote, url: remote, baseRemote: "origin" };
+  return readEffects(local, { ...facts, head: { ...facts.head, oid: from } }, paths.pushes);
+}
