@@ -2,8 +2,8 @@
 
 import { portableEnv } from "../core/env.ts";
 import { run } from "../core/exec.ts";
+import { signedInHosts } from "../core/github/hosts.ts";
 import { readToken } from "../core/github/login.ts";
-import { signedInHosts } from "../core/github/mine.ts";
 import { openPage } from "../core/launch/client.ts";
 import { launchSupervisor } from "../core/launch/start.ts";
 import { agentDirOf } from "../core/paths.ts";

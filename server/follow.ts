@@ -1,5 +1,6 @@
 import { parseJson, readText, writePrivate } from "../core/files.ts";
-import { type OwnPr, readMine, signedInHosts } from "../core/github/mine.ts";
+import { signedInHosts } from "../core/github/hosts.ts";
+import { type OwnPr, readMine } from "../core/github/mine.ts";
 import { supervisorPaths } from "../core/launch/address.ts";
 import { stopFollowing } from "../core/launch/stop.ts";
 import { prKey, prUrl } from "../core/pr.ts";

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseFlags, urlArgument } from "../../core/args.ts";
 import { prUrl } from "../../core/pr.ts";
-import { isPassing } from "../../core/readiness/facts.ts";
+import { isTemporary } from "../../core/readiness/facts.ts";
 import { headline } from "../../core/readiness/render.ts";
 import type { Reading } from "../../core/readiness/status.ts";
 import { oneLine } from "../../core/text.ts";
@@ -24,7 +24,7 @@ function parseTimeout(text: string): number {
 }
 
 function mayChange({ status, gaps }: Reading): boolean {
-  return status.state === "pending" || (status.state === "unknown" && gaps.length > 0 && gaps.every(isPassing));
+  return status.state === "pending" || (status.state === "unknown" && gaps.length > 0 && gaps.every(isTemporary));
 }
 
 function pauseAfter({ status, gaps }: Reading, reads: number): number {

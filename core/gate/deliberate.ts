@@ -1,6 +1,7 @@
 import type { GitHub } from "../github/client.ts";
 import { type MergeMethod, type MergeResult, mergePull } from "../github/merge.ts";
 import { type PrRef, prName } from "../pr.ts";
+import { ignoringEjection } from "../readiness/classify.ts";
 import { readThreads } from "../reviews/threads.ts";
 import { loadSettings } from "../settings.ts";
 import { readStatus } from "../status/read.ts";
@@ -25,7 +26,8 @@ async function merge(gate: Gate, request: DeliberateMerge): Promise<MergeResult>
   const { agentDir, ref: asked, method, admin } = request;
   const { github, signal } = gate;
   if (github.env.MERGE_READY_REPAIR) throw block(gate, IN_REPAIR, { ref: asked });
-  const { status, facts } = await readStatus(github, asked, { signal });
+  const reading = await readStatus(github, asked, { signal });
+  const [status, facts] = [ignoringEjection(reading), reading.facts];
   const { ref, head, below } = loadSettings(agentDir).settings.mergeGate
     ? await requireResolved(gate, asked)
     : await readThreads(github, asked, { signal });
@@ -38,8 +40,8 @@ async function merge(gate: Gate, request: DeliberateMerge): Promise<MergeResult>
     });
   }
   for (const lower of admin ? [] : (below ?? [])) {
-    const reading = await readStatus(github, lower, { signal });
-    if (reading.status.state !== "ready") throw block(gate, notReady(lower, reading.status), { ref, head });
+    const own = ignoringEjection(await readStatus(github, lower, { signal }));
+    if (own.state !== "ready") throw block(gate, notReady(lower, own), { ref, head });
   }
   allow(gate, { ref, head });
   return mergePull(github, { ref, head, isStacked: Boolean(below), method, admin }, signal);

@@ -2,6 +2,8 @@ import { addAbortListener } from "node:events";
 import { Octokit } from "@octokit/core";
 import { EnvHttpProxyAgent, fetch as undiciFetch } from "undici";
 import * as z from "zod";
+import { ghCredentials } from "../git/access.ts";
+import { withConfig } from "../git/git.ts";
 import type { Env } from "../paths.ts";
 import {
   type GitHubFault,
@@ -9,17 +11,20 @@ import {
   graphqlFault,
   httpFault,
   isRateLimit,
+  isResourceLimit,
   networkFault,
   outage,
   type ReplyHeaders,
   rateLimited,
+  type TokenSource,
 } from "./fault.ts";
-import { isCloud, readToken } from "./login.ts";
+import { isCloud, readAccounts, readToken, readTokenOf, type Token, tokenVariables } from "./login.ts";
 import { withRetries } from "./retry.ts";
 
 // GitHub itself cuts a request off at 10 s.
 const DEADLINE_MS = 12_000;
 const DOWNLOAD_DEADLINE_MS = 120_000;
+const GRAPHQL = "POST /graphql";
 const REFUSALS = ["FORBIDDEN", "INSUFFICIENT_SCOPES", "NOT_FOUND"];
 
 const GraphqlReply = z.object({
@@ -35,6 +40,8 @@ const GraphqlReply = z.object({
     )
     .default([]),
 });
+
+const Cost = z.object({ cost: z.int().min(1) });
 
 export interface PartialReply {
   data: Record<string, unknown>;
@@ -52,7 +59,7 @@ export interface ClientOptions {
   env?: Env;
   fetch?: typeof fetch;
   /** A token that is already being read, so that `gh` can run while this module loads. */
-  early?: { host: string; token: Promise<string> };
+  early?: { host: string; token: Promise<Token> };
 }
 
 export interface CallOptions {
@@ -60,24 +67,64 @@ export interface CallOptions {
 }
 
 type Params = Record<string, unknown>;
-type Reply = { data: unknown; headers: ReplyHeaders };
+type Reply = { data: unknown; headers: ReplyHeaders; token: Token };
+type SendOptions = CallOptions & { stream?: boolean };
+
+/** Sends `host` the token of `login`, and shares everything else with `parent`. */
+type Account = { parent: GitHub; host: string; login: string };
 
 /** The one way to GitHub. Every method throws a GitHubFault, or the signal's reason when cancelled. */
 export class GitHub {
-  /** What gh and git are run with. The supervisor replaces it at each launch. */
-  env: Env;
-  /** Each is told of every GraphQL request as it is sent, with the points that it is expected to cost. */
+  /** Each is told of every GraphQL request when it ends, with the points that GitHub says it cost, or else 1. */
   readonly meters: Set<(host: string, points: number) => void> = new Set();
-  readonly #fetch: typeof fetch;
-  readonly #tokens = new Map<string, Promise<string>>();
-  readonly #holds = new Map<string, GitHubFault>();
+  readonly #shared: { env: Env; fetch: typeof fetch; accounts: Map<string, GitHub> };
+  readonly #account?: Account;
+  readonly #tokens = new Map<string, Promise<Token>>();
+  /** The rate limits that were hit, by host and API. */
+  readonly #exhausted = new Map<string, GitHubFault>();
   readonly #limits = new Map<string, RateLimit>();
   readonly #octokit = new Octokit({ userAgent: "pi-merge-ready", log: silence() });
 
-  constructor({ env = process.env, fetch = proxiedFetch(env), early }: ClientOptions = {}) {
+  constructor({ env = process.env, fetch = proxiedFetch(env), early }: ClientOptions = {}, account?: Account) {
     if (early) this.#keep(early.host, early.token);
-    this.env = env;
-    this.#fetch = fetch;
+    this.#shared = account ? account.parent.#shared : { env, fetch, accounts: new Map([["", this]]) };
+    this.#account = account;
+  }
+
+  /** What gh and git are run with. The supervisor replaces it at each launch. */
+  get env(): Env {
+    return this.#shared.env;
+  }
+
+  set env(env: Env) {
+    this.#shared.env = env;
+  }
+
+  /** The gh login that work started now belongs to. Undefined for a token from the environment. */
+  async account(host: string): Promise<string | undefined> {
+    if (this.#account?.host === host) return this.#account.login;
+    if (tokenVariables(host).some((name) => this.env[name])) return undefined;
+    return (await readAccounts(host, this.env)).active;
+  }
+
+  /** The client that keeps to `login` on `host`, whatever `gh auth switch` does. With no login, the one that does not. */
+  as(host: string, login: string | undefined): GitHub {
+    const { accounts } = this.#shared;
+    const key = login ? `${host} ${login}` : "";
+    const client = accounts.get(key) ?? new GitHub({}, { parent: this, host, login: login ?? "" });
+    accounts.set(key, client);
+    return client;
+  }
+
+  /** What to add to `env` so that a child's gh, and its git over HTTPS, act as this client's account. It can hold a token. */
+  async envFor(host: string): Promise<Env> {
+    if (this.#account?.host !== host) return {};
+    const { active, all } = await readAccounts(host, this.env);
+    const [variable, other] = tokenVariables(host);
+    // With nothing else to choose from, the token stays out of the child's environment.
+    if (active === this.#account.login && all.length < 2 && !this.env[variable] && !this.env[other]) return {};
+    const config = withConfig({ GIT_CONFIG_COUNT: this.env.GIT_CONFIG_COUNT }, ghCredentials(host));
+    return { ...config, [variable]: (await this.#token(host)).value };
   }
 
   /** Whether `host` is github.com or one that gh is signed in to. */
@@ -91,20 +138,30 @@ export class GitHub {
   }
 
   /** One GraphQL request, not retried. Errors that leave some data are the caller's to weigh. */
-  async partial(
-    host: string,
-    query: string,
-    variables: Params,
-    { signal, points = 1 }: CallOptions & { points?: number } = {},
-  ): Promise<PartialReply> {
-    const sent = await this.#send(host, "POST /graphql", { query, variables }, { signal, points });
+  async partial(host: string, query: string, variables: Params, options: CallOptions = {}): Promise<PartialReply> {
+    const priced = query.replace(/^\s*(query\b[^{]*)?\{/, "$&rateLimit{cost} ");
+    const sent = await this.#send(host, GRAPHQL, { query: priced, variables }, options);
     const reply = GraphqlReply.safeParse(sent.data).data;
-    const errors = reply?.errors ?? [];
-    if (errors.some(isRateLimit)) throw this.#hold(`${host} graphql`, rateLimited(sent.headers, Date.now()));
-    // The remedy for a refusal is another login, and the token before it stays valid.
-    if (errors.some(({ type }) => REFUSALS.includes(type ?? ""))) this.#tokens.delete(host);
-    if (reply?.data) return { data: reply.data, errors };
-    throw errors[0] ? graphqlFault(errors[0]) : outage(`The reply from ${host} is not the JSON that GitHub sends`);
+    const { rateLimit, ...data } = reply?.data ?? {};
+    this.#charge(host, Cost.safeParse(rateLimit).data?.cost);
+    this.#noteLimit(host, sent.headers);
+
+    const errors: GraphqlError[] = reply?.errors.filter(({ path }) => path?.[0] !== "rateLimit") ?? [];
+    if (errors.some(isRateLimit)) {
+      throw this.#noteFault(`${host} graphql`, rateLimited(sent.headers, Date.now(), await sourceOf(sent.token)));
+    }
+    const refusals = errors.filter(({ type }) => REFUSALS.includes(type ?? ""));
+    if (refusals.length) {
+      // The remedy for a refusal is another login, and the token before it stays valid.
+      this.#tokens.delete(host);
+      const source = await sourceOf(sent.token);
+      for (const refusal of refusals) refusal.source = source;
+    }
+    // Such a reply is cut at a place of GitHub's choosing, so none of it is used.
+    const tooLarge = errors.find(isResourceLimit);
+    if (reply?.data && !tooLarge) return { data, errors };
+    const error = tooLarge ?? errors[0];
+    throw error ? graphqlFault(error) : outage(`The reply from ${host} is not the JSON that GitHub sends`);
   }
 
   /** A query or mutation that must succeed whole and match `schema`. Only queries are retried. */
@@ -142,50 +199,55 @@ export class GitHub {
     return (await withRetries(attempt, options.signal)).data as ReadableStream;
   }
 
-  #token(host: string): Promise<string> {
-    return this.#tokens.get(host) ?? this.#keep(host, readToken(host, this.env));
+  #token(host: string): Promise<Token> {
+    const login = this.#account?.host === host && this.#account.login;
+    const read = () => (login ? readTokenOf(login, host, this.env) : readToken(host, this.env));
+    return this.#tokens.get(host) ?? this.#keep(host, read());
   }
 
-  #keep(host: string, token: Promise<string>): Promise<string> {
+  #keep(host: string, token: Promise<Token>): Promise<Token> {
     token.catch(() => this.#tokens.delete(host));
     this.#tokens.set(host, token);
     return token;
   }
 
-  #hold(budget: string, fault: GitHubFault): GitHubFault {
-    if (fault.kind === "rate_limit") this.#holds.set(budget, fault);
+  #noteFault(budget: string, fault: GitHubFault): GitHubFault {
+    if (fault.kind === "rate_limit") this.#exhausted.set(budget, fault);
     return fault;
   }
 
-  async #send(host: string, route: string, params: Params, options: SendOptions, renewed = false): Promise<Reply> {
-    const { signal, points = 0, stream = false } = options;
-    // Requests sent into a rate limit risk a ban.
-    const budget = `${host} ${points ? "graphql" : "rest"}`;
-    const hold = this.#holds.get(budget);
-    if (hold?.until && hold.until > Date.now()) throw hold;
+  #charge(host: string, points = 1): void {
+    for (const meter of this.meters) meter(host, points);
+  }
 
-    const authorization = `token ${await unlessCancelled(this.#token(host), signal)}`;
-    const baseUrl = isCloud(host) ? `https://api.${host}` : `https://${host}/api${points ? "" : "/v3"}`;
+  async #send(host: string, route: string, params: Params, options: SendOptions, renewed = false): Promise<Reply> {
+    const { signal, stream = false } = options;
+    const isGraphql = route === GRAPHQL;
+    // Requests sent into a rate limit risk a ban.
+    const budget = `${host} ${isGraphql ? "graphql" : "rest"}`;
+    const limit = this.#exhausted.get(budget);
+    if (limit?.until && limit.until > Date.now()) throw limit;
+
+    const token = await unlessCancelled(this.#token(host), signal);
+    const headers = { authorization: `token ${token.value}` };
+    const baseUrl = isCloud(host) ? `https://api.${host}` : `https://${host}/api${isGraphql ? "" : "/v3"}`;
     const deadline = AbortSignal.timeout(stream ? DOWNLOAD_DEADLINE_MS : DEADLINE_MS);
     const both = signal ? AbortSignal.any([signal, deadline]) : deadline;
-    const request = { fetch: this.#fetch, signal: both, parseSuccessResponseBody: !stream };
-    if (points) for (const meter of this.meters) meter(host, points);
+    const request = { fetch: this.#shared.fetch, signal: both, parseSuccessResponseBody: !stream };
     try {
-      const reply = await this.#octokit.request(route, { ...params, baseUrl, headers: { authorization }, request });
+      const reply = await this.#octokit.request(route, { ...params, baseUrl, headers, request });
       // Octokit turns a body that was cut off into an empty one.
       both.throwIfAborted();
-      if (points) this.#noteLimit(host, reply.headers);
-      return reply;
+      return { ...reply, token };
     } catch (error) {
+      if (isGraphql) this.#charge(host);
       signal?.throwIfAborted();
-      const { response, message } = error as { response?: Reply & { status: number }; message: string };
+      const { response, message } = error as { response?: { status: number; headers: ReplyHeaders }; message: string };
       if (!response) throw networkFault(host, deadline.aborted ? deadline.reason : error);
       if (response.status === 401 || response.status === 403) this.#tokens.delete(host);
       if (response.status === 401 && !renewed) return this.#send(host, route, params, options, true);
-      throw this.#hold(
-        budget,
-        httpFault(host, response.status, response.headers, message.replace(/ - https:\S+$/, "")),
-      );
+      const reply = { ...response, said: message.replace(/ - https:\S+$/, "") };
+      throw this.#noteFault(budget, httpFault(host, reply, response.status < 500 ? await sourceOf(token) : {}));
     }
   }
 
@@ -196,10 +258,13 @@ export class GitHub {
   }
 }
 
-type SendOptions = CallOptions & { points?: number; stream?: boolean };
+// A fault is worth reporting even where its account cannot be named.
+function sourceOf(token: Token): Promise<TokenSource> {
+  return token.source().catch(() => ({}));
+}
 
 // gh can wait on a keychain's prompt. Other calls share its answer, so it is left to run.
-function unlessCancelled(token: Promise<string>, signal?: AbortSignal): Promise<string> {
+function unlessCancelled(token: Promise<Token>, signal?: AbortSignal): Promise<Token> {
   return new Promise((resolve, reject) => {
     const listener = signal && addAbortListener(signal, () => reject(signal.reason));
     token.then(resolve, reject).finally(() => listener?.[Symbol.dispose]());

@@ -2,9 +2,10 @@ import * as z from "zod";
 import type { PrRef, RepoRef } from "../pr.ts";
 import type { CallOptions, GitHub } from "./client.ts";
 import { GitHubFault } from "./fault.ts";
+import { PAGE_INFO, PageInfo, readAll } from "./paging.ts";
 import { Query } from "./query.ts";
 
-const MAX_PAGES = 30;
+const MAX_PULLS = 3000;
 
 const Pull = z.object({
   number: z.number(),
@@ -19,7 +20,7 @@ const Page = z.object({
   repository: z.object({
     defaultBranchRef: z.object({ name: z.string() }).nullable(),
     pullRequests: z.object({
-      pageInfo: z.object({ hasNextPage: z.boolean(), endCursor: z.string().nullable() }),
+      pageInfo: PageInfo,
       nodes: z.array(Pull),
     }),
   }),
@@ -34,25 +35,20 @@ export async function pullsLandingOn(
   branch: string,
   options: CallOptions,
 ): Promise<OpenPull[]> {
-  const pulls: OpenPull[] = [];
-  let after: string | null = null;
-  for (let pages = 0; pages < MAX_PAGES; pages++) {
+  let isDefault = false;
+  const read = async (after: string | null) => {
     const query = new Query();
-    const fields: string = `defaultBranchRef{name} pullRequests(states:OPEN,first:100,after:${query.bind("String", after)}){
-      pageInfo{hasNextPage endCursor} nodes{${Object.keys(Pull.shape).join(" ")}}}`;
+    const fields = `defaultBranchRef{name} pullRequests(states:OPEN,first:100,after:${query.bind("String", after)}){
+      ${PAGE_INFO} nodes{${Object.keys(Pull.shape).join(" ")}}}`;
     const text = query.text(query.repository(repo, fields));
-    const { defaultBranchRef, pullRequests } = (await github.graphql(repo.host, text, query.variables, Page, options))
-      .repository;
-    const lands = (pull: OpenPull) => pull.baseRefName === branch || defaultBranchRef?.name === branch;
-    // A PR from the branch itself is updated by the change, and not merged.
-    pulls.push(
-      ...pullRequests.nodes.filter((pull) => lands(pull) && (pull.isCrossRepository || pull.headRefName !== branch)),
-    );
-    if (!pullRequests.pageInfo.hasNextPage) return pulls;
-    after = pullRequests.pageInfo.endCursor;
-  }
-  throw new Error(
-    `${repo.owner}/${repo.repo} has more than the ${MAX_PAGES * 100} open pull requests that can be read.`,
+    const { repository } = await github.graphql(repo.host, text, query.variables, Page, options);
+    isDefault = repository.defaultBranchRef?.name === branch;
+    return repository.pullRequests;
+  };
+  const pulls = await readAll({ noun: `open pull requests in ${repo.owner}/${repo.repo}`, max: MAX_PULLS, read });
+  // A PR from the branch itself is updated by the change, and not merged.
+  return pulls.filter(
+    (pull) => (isDefault || pull.baseRefName === branch) && (pull.isCrossRepository || pull.headRefName !== branch),
   );
 }
 

@@ -1,6 +1,6 @@
 // Which PRs of one host to ask about next. Pure.
 import type { Change } from "../github/probe.ts";
-import { isPassing } from "../readiness/facts.ts";
+import { isTemporary } from "../readiness/facts.ts";
 import type { Reading } from "../readiness/status.ts";
 import type { Tier } from "./budget.ts";
 
@@ -58,7 +58,7 @@ function duesOf(pr: Polled, canProbe: boolean): { probe?: number; read?: number 
   const fixed = interval && interval * 1000;
   const isRunning = status?.signals?.checks?.running || status?.openItems.some(({ id }) => id === "ci_running");
   const pace = fixed || (eager || isRunning ? FAST_MS : SLOW_MS);
-  if (gaps.some(isPassing)) return { read: pr.readAt + backOff(pr.misses, pace) };
+  if (gaps.some(isTemporary)) return { read: pr.readAt + backOff(pr.misses, pace) };
   if (fixed || !canProbe || !facts || gaps.length) return { read: pr.readAt + pace };
   return { probe: pr.seenAt + pace, read: pr.readAt + (timed ? SLOW_MS : OLDEST_MS) };
 }

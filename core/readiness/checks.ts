@@ -1,4 +1,4 @@
-import { type CheckRow, canMerge, type Facts, type Suite } from "./facts.ts";
+import { type CheckRow, type CommitChecks, type Facts, meetsRules, type Suite } from "./facts.ts";
 
 export interface Check {
   name: string;
@@ -15,6 +15,8 @@ export interface Check {
   runId?: number;
   workflow?: string;
   runIsBusy?: boolean;
+  /** It ran on the merge group that the queue dropped, not on the head. */
+  inQueue?: boolean;
 }
 
 export interface Judged {
@@ -37,21 +39,73 @@ export function stateOf(result: string): Check["state"] {
   return RUNNING.includes(result) ? "running" : "unknown";
 }
 
-function newestOf<T extends { id?: number }>(items: T[], keyOf: (item: T) => string): T[] {
-  const newest = new Map<string, number>();
-  for (const item of items) newest.set(keyOf(item), Math.max(item.id ?? 0, newest.get(keyOf(item)) ?? 0));
-  return items.filter((item) => (item.id ?? 0) === newest.get(keyOf(item)));
+const fails = ({ result }: { result: string }) => stateOf(result) === "failing";
+const isSkipped = ({ result }: CheckRow) => result === "SKIPPED";
+const isNewer = (a: { id?: number }, b: { id?: number }) => (a.id ?? 0) > (b.id ?? 0);
+
+function groupBy<T, K>(items: T[], keyOf: (item: T) => K): Map<K, T[]> {
+  const groups = new Map<K, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return groups;
 }
 
-/** GitHub judges only the newest suite of each workflow and event, and in it the newest run of each name. */
-function survivors({ rows, suites }: NonNullable<Facts["checks"]>): { rows: CheckRow[]; suites: Suite[] } {
-  const actions = suites.filter((suite) => suite.run);
-  const kept = newestOf(actions, ({ run }) => `${run?.workflowId} ${run?.event}`);
-  const [actionIds, keptIds] = [new Set(actions.map(({ id }) => id)), new Set(kept.map(({ id }) => id))];
-  const current = rows.filter(({ suiteId = -1 }) => !actionIds.has(suiteId) || keptIds.has(suiteId));
-  const source = ({ id, suiteId = -1, appId }: CheckRow) =>
-    id === undefined ? "status" : appId === ACTIONS_APP || actionIds.has(suiteId) ? `suite ${suiteId}` : `app ${appId}`;
-  return { rows: newestOf(current, (row) => `${source(row)} ${row.name}`), suites: kept };
+/**
+ * The jobs of one workflow run, without those that a later attempt replaced. A job does not say which attempt it is
+ * from, and two jobs of one attempt can share a name, so the run's own attempt and conclusion decide.
+ */
+function lastAttempt(suite: Suite, jobs: CheckRow[]): CheckRow[] {
+  const hasPassed = suite.result === "SUCCESS";
+  if (suite.run?.attempt === 1 && !hasPassed) return jobs;
+  const named = groupBy(jobs, (job) => job.name);
+  const isReplaced = (job: CheckRow) =>
+    stateOf(job.result) !== "running" &&
+    named.get(job.name)?.some((other) => isNewer(other, job) && (hasPassed || !isSkipped(other)));
+  const kept = jobs.filter((job) => !isReplaced(job));
+  return fails(suite) && !kept.some(fails) ? jobs : kept;
+}
+
+interface Run {
+  suite: Suite;
+  jobs: CheckRow[];
+}
+
+const ranNothing = ({ suite, jobs }: Run) => stateOf(suite.result) === "passing" && jobs.every(isSkipped);
+
+/** A newer run that skipped a job says nothing about it. Only for a required check does GitHub take the skip instead. */
+function supersedes(newer: Run, job: CheckRow): boolean {
+  const twins = newer.jobs.filter(({ name }) => name === job.name);
+  return job.isRequired || !(twins.length ? twins.every(isSkipped) : ranNothing(newer));
+}
+
+/** The rows and workflow runs that nothing later has superseded. */
+function current({ rows, suites }: CommitChecks): { rows: CheckRow[]; runs: Run[] } {
+  const bySuite = groupBy(rows, (row) => row.suiteId);
+  const runs = suites.filter(({ run }) => run).map((suite) => ({ suite, jobs: bySuite.get(suite.id) ?? [] }));
+  const workflowOf = ({ suite }: Run) => `${suite.run?.workflowId} ${suite.run?.event}`;
+  const byWorkflow = groupBy(runs, workflowOf);
+  const newerThan = (run: Run) =>
+    byWorkflow.get(workflowOf(run))?.filter(({ suite }) => isNewer(suite, run.suite)) ?? [];
+  const jobs = runs.flatMap((run) => {
+    const newer = newerThan(run);
+    return lastAttempt(run.suite, run.jobs).filter((job) => !newer.some((other) => supersedes(other, job)));
+  });
+
+  // Other apps report a re-run as a new check run of the same name. An app that the token may not see is known by its suite.
+  const inRuns = new Set(runs.flatMap((run) => run.jobs));
+  const keyOf = ({ id, name, appId, suiteId }: CheckRow) =>
+    `${id === undefined ? "status" : appId === ACTIONS_APP ? `job ${id}` : appId ? `app ${appId}` : `suite ${suiteId}`} ${name}`;
+  const others = [
+    ...groupBy(
+      rows.filter((row) => !inRuns.has(row)),
+      keyOf,
+    ).values(),
+  ].flatMap((named) =>
+    named.filter((row) => !named.some((other) => isNewer(other, row) && !(isSkipped(other) && !row.isRequired))),
+  );
+  return { rows: [...jobs, ...others], runs: runs.filter((run) => newerThan(run).every(ranNothing)) };
 }
 
 function meets(row: CheckRow, rule: Facts["rules"]["checks"][number]): boolean {
@@ -72,56 +126,73 @@ function fromRow(row: CheckRow, suite: Suite | undefined, counts: boolean): Chec
   return { name, result, url, summary, id, counts, state: stateOf(result), ...run };
 }
 
-/** A workflow run that its jobs do not speak for: it awaits approval, failed at startup, or has jobs yet to create. */
-function fromSuite({ result, run }: Suite, jobs: CheckRow[]): Omit<Check, "counts">[] {
+/**
+ * A workflow run whose jobs do not show its state: it awaits approval, has jobs yet to create, or failed at startup or
+ * in a job that is not listed.
+ */
+function fromRun({ suite: { result, run }, jobs }: Run): Omit<Check, "counts">[] {
   const state = result === "ACTION_REQUIRED" ? "running" : stateOf(result);
-  const hasMore =
-    state === "running" && result !== "ACTION_REQUIRED" && jobs.every((job) => stateOf(job.result) !== "running");
-  if (!run || state === "passing" || (jobs.length && !hasMore)) return [];
+  const isShown = jobs.some((job) => job.result === result || stateOf(job.result) === state);
+  if (!run || state === "passing" || isShown) return [];
   const runId = result === "STARTUP_FAILURE" ? undefined : run.id;
   return [{ name: run.workflow, workflow: run.workflow, url: run.url, runId, state, result }];
 }
 
+/** What failed on the merge group: the required checks, which are why it was dropped, or else any. */
+function failuresInQueue({ queue: { ejection } }: Facts): Check[] {
+  if (!ejection?.checks) return [];
+  const { suites } = ejection.checks;
+  const { rows, runs } = current(ejection.checks);
+  const failed = rows.filter(fails);
+  const required = failed.filter((row) => row.isRequired);
+  const jobs = (required.length ? required : failed).map((row) =>
+    fromRow(
+      row,
+      suites.find(({ id }) => id === row.suiteId),
+      true,
+    ),
+  );
+  const checks = jobs.length ? jobs : runs.flatMap(fromRun).filter(({ state }) => state === "failing");
+  return checks.map((check) => ({ ...check, counts: true, inQueue: true }));
+}
+
 /** Which checks there are on the head, and which of them count. */
 export function judgeChecks(facts: Facts): Judged {
-  const { rows, suites } = survivors(facts.checks ?? { rows: [], suites: [] });
+  const { rows, runs } = current(facts.checks ?? { rows: [], suites: [] });
   const rules = facts.rules.checks;
   const required = rules.length > 0 || rows.some((row) => row.isRequired);
-  const suiteOf = new Map(suites.map((suite) => [suite.id, suite]));
+  const suiteOf = new Map(facts.checks?.suites.map((suite) => [suite.id, suite]));
   const eligible = rows.filter((row) => PR_EVENTS.test(suiteOf.get(row.suiteId ?? -1)?.run?.event ?? "push"));
   const isRequired = (row: CheckRow) =>
     rules.some((rule) => meets(row, rule)) || (row.isRequired && !rules.some((rule) => rule.name === row.name));
   const needed = new Set(eligible.filter(isRequired));
 
-  // Where GitHub would merge although a required name both passed and failed, it is judging the one that passed.
-  const passed = new Set([...needed].filter((row) => stateOf(row.result) === "passing").map((row) => row.name));
-  const overruled = (row: CheckRow) => canMerge(facts) && stateOf(row.result) === "failing" && passed.has(row.name);
+  // Where GitHub would merge although a required name failed in one run and passed in another, it judges the pass.
+  const passed = [...needed].filter((row) => stateOf(row.result) === "passing");
+  const isOverruled = (row: CheckRow) =>
+    meetsRules(facts) && fails(row) && passed.some(({ name, suiteId }) => name === row.name && suiteId !== row.suiteId);
   const jobs = rows.map((row) =>
-    fromRow(row, suiteOf.get(row.suiteId ?? -1), !required || (needed.has(row) && !overruled(row))),
+    fromRow(row, suiteOf.get(row.suiteId ?? -1), !required || (needed.has(row) && !isOverruled(row))),
   );
 
   // GitHub knows of results that the head's rollup lacks, such as those on the test merge commit.
-  const owed =
-    facts.checks && !canMerge(facts) ? rules.filter((rule) => !eligible.some((row) => meets(row, rule))) : [];
-  const missing = [...new Set(owed.map((rule) => rule.name))].map(
+  const unmet =
+    facts.checks && !meetsRules(facts) ? rules.filter((rule) => !eligible.some((row) => meets(row, rule))) : [];
+  const missing = [...new Set(unmet.map((rule) => rule.name))].map(
     (name): Check => ({ name, state: "running", result: "MISSING", counts: true }),
   );
 
-  // A run without jobs has no name to require. It counts when it can be the reason that a required check is missing.
+  // A run has no name to require. It counts when it can be the reason that a required check is missing.
   // The rollup leaves out the jobs of a manual run, so that it only looks empty.
-  const own = suites.filter(({ run }) => PR_EVENTS.test(run?.event ?? ""));
-  const anyRunning = own.some((suite) => stateOf(suite.result) === "running");
-  const runs = own
-    .flatMap((suite) =>
-      fromSuite(
-        suite,
-        rows.filter((row) => row.suiteId === suite.id),
-      ),
-    )
+  const own = runs.filter(({ suite }) => PR_EVENTS.test(suite.run?.event ?? ""));
+  const anyRunning = own.some(({ suite }) => stateOf(suite.result) === "running");
+  const whole = own
+    .flatMap(fromRun)
     .map((run) => ({ ...run, counts: !required || (missing.length > 0 && (run.state !== "failing" || !anyRunning)) }));
 
   const order = (check: Check) => `${check.name}\0${check.result}\0${check.url}`;
-  return { required, checks: [...jobs, ...missing, ...runs].sort((a, b) => (order(a) < order(b) ? -1 : 1)) };
+  const checks = [...jobs, ...missing, ...whole, ...failuresInQueue(facts)];
+  return { required, checks: checks.sort((a, b) => (order(a) < order(b) ? -1 : 1)) };
 }
 
 /** It waits for a person to approve a fork's run, a deployment, or an app's request. */

@@ -65,7 +65,7 @@ function signalsOf(facts: Facts, { checks }: Judged): Signals {
     conversationsRequired: facts.rules.conversations || (facts.rules.gap ? "unknown" : false),
     behindBy: facts.behindBy,
     autoMerge: facts.autoMerge,
-    ejectedFromQueue: facts.queue.ejection,
+    ejectedFromQueue: facts.queue.ejection?.reason,
   };
 }
 
@@ -80,6 +80,12 @@ function prOf({ ref, title, url, head, base }: Facts, target: Target): NonNullab
     baseRefName: oneLine(base.name, 255),
     headRepository: target.mode === "url" ? (head.repository ?? null) : undefined,
   };
+}
+
+/** The status for a person who wants to merge. They may always queue a dropped PR again. */
+export function ignoringEjection({ status, facts, at }: Reading): Status {
+  if (!facts?.queue.ejection) return status;
+  return classify({ ...facts, queue: { ...facts.queue, ejection: undefined } }, status.target, at).status;
 }
 
 export function classify(facts: Facts, target: Target, at: number): Reading {
@@ -102,6 +108,7 @@ export function classify(facts: Facts, target: Target, at: number): Reading {
     item.unresolved(facts),
     item.reviewPending(facts),
   ].filter((open) => open !== undefined);
-  if (facts.base.isArchived || (facts.mergeStateStatus === "BLOCKED" && !items.length)) items.push(item.blocked(facts));
+  const blocked = facts.base.isArchived || !items.length ? item.blocked(facts) : undefined;
+  if (blocked) items.push(blocked);
   return { status: statusOf(target, pr, items, at, signalsOf(facts, judged)), ref: facts.ref, facts, gaps, at };
 }

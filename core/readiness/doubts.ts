@@ -51,6 +51,10 @@ export function doubtsOf(facts: Facts, judged: Judged): Gap[] {
   } else if (isUnsettled(facts)) {
     gaps.push({ kind: "unsettled", message: "GitHub is still computing mergeability. Try again in a moment." });
   }
+  // The queue also "removes" a PR by merging it, a moment before the PR reads MERGED.
+  if (/^(already_)?merged?$/i.test(facts.queue.ejection?.reason ?? "")) {
+    gaps.push({ kind: "unsettled", message: "The merge queue is merging it. Try again in a moment." });
+  }
   if (rules.gap && !rules.conversations && openThreads(facts).length) {
     const message = `A review thread is open, and whether the base's rules require resolving it is unknown. ${rules.gap.message}`;
     gaps.push({ ...rules.gap, message });

@@ -2,7 +2,7 @@ import type { PrRef } from "../pr.ts";
 
 /** Something that could not be read or decided. */
 export interface Gap {
-  /** "unsettled" is GitHub still computing; it passes by itself, as "outage" and "rate_limit" do. */
+  /** "unsettled" is GitHub still computing; it is temporary, as "outage" and "rate_limit" are. */
   kind: FaultKind | "unsettled";
   /** The cause and its remedy. */
   message: string;
@@ -30,7 +30,27 @@ export interface Suite {
   /** The conclusion once it is finished, and the status until then. */
   result: string;
   /** Only GitHub Actions suites have one. */
-  run?: { id: number; url?: string; event: string; workflowId: number; workflow: string };
+  run?: { id: number; url?: string; event: string; workflowId: number; workflow: string; attempt?: number };
+}
+
+/** Everything that has reported on one commit, superseded runs included. */
+export interface CommitChecks {
+  rows: CheckRow[];
+  suites: Suite[];
+}
+
+/** The merge queue's removal of the current head. */
+export interface Ejection {
+  /** GitHub's word, a free string such as "failed_checks". */
+  reason: string;
+  /** A person took it out, which blocks nothing. */
+  byHand: boolean;
+  /** Epoch ms. */
+  at: number;
+  /** The merge group's commit. */
+  commit?: string;
+  /** Those of the merge group, read only when they were the reason. */
+  checks?: CommitChecks;
 }
 
 export interface Thread {
@@ -88,10 +108,12 @@ export interface Facts {
   expectsChecks: boolean;
   /** Commits on the base that the head lacks. Read only where it can matter. */
   behindBy?: number;
-  queue: { enabled: boolean; state?: string; position?: number; ejection?: string };
+  queue: { enabled: boolean; state?: string; position?: number; ejection?: Ejection };
+  /** CLEAN may only mean that the viewer can bypass the rules. False where the test merge commit has checks of its own. */
+  mayBypass?: boolean;
   autoMerge: boolean;
   rules: Rules;
-  checks?: { rows: CheckRow[]; suites: Suite[] };
+  checks?: CommitChecks;
   threads?: Thread[];
   /** Each writer's latest approval or request for changes. */
   reviews?: { state: string; login?: string; url?: string }[];
@@ -100,13 +122,22 @@ export interface Facts {
   gaps: Gap[];
 }
 
-export function isPassing(gap: Gap): boolean {
+export function isTemporary(gap: Gap): boolean {
   return gap.kind === "unsettled" || gap.kind === "outage" || gap.kind === "rate_limit";
 }
 
 /** GitHub would accept a merge now. */
 export function canMerge({ mergeStateStatus }: Facts): boolean {
   return ["CLEAN", "UNSTABLE", "HAS_HOOKS"].includes(mergeStateStatus);
+}
+
+/** GitHub says that the base's rules are met, and not just that this viewer may skip them. */
+export function meetsRules(facts: Facts): boolean {
+  return canMerge(facts) && !facts.mayBypass;
+}
+
+export function failedInQueue({ reason }: Ejection): boolean {
+  return /fail/i.test(reason);
 }
 
 export function openThreads({ threads = [] }: Facts): Thread[] {

@@ -19,7 +19,8 @@ export function checkDetail(check: Check): Detail {
       : needsApproval(check)
         ? "awaiting approval"
         : words(check.result);
-  return { label: oneLine(check.name, 120) + (plain ? "" : ` (${why})`), status: check.state, url: check.url };
+  const notes = [...(plain ? [] : [why]), ...(check.inQueue ? ["in the merge queue"] : [])].join(", ");
+  return { label: oneLine(check.name, 120) + (notes && ` (${notes})`), status: check.state, url: check.url };
 }
 
 export function conflicts(facts: Facts): OpenItem | undefined {
@@ -28,8 +29,8 @@ export function conflicts(facts: Facts): OpenItem | undefined {
 }
 
 export function outOfDate({ mergeStateStatus, rules, behindBy, base, queue }: Facts): OpenItem | undefined {
-  // A merge queue brings its PRs up to date itself.
-  const hidden = mergeStateStatus === "BLOCKED" && rules.strict && behindBy && !queue.enabled;
+  // BLOCKED hides BEHIND, and so does CLEAN for a viewer who may bypass. A merge queue brings its PRs up to date itself.
+  const hidden = mergeStateStatus !== "DIRTY" && rules.strict && behindBy && !queue.enabled;
   if (queue.state || (mergeStateStatus !== "BEHIND" && !hidden)) return;
   const details = behindBy ? [{ label: `${plural(behindBy, "commit")} behind ${oneLine(base.name)}` }] : undefined;
   return { id: "branch_out_of_date", summary: "Branch is out of date with base", details };
@@ -40,9 +41,11 @@ export function draft({ isDraft }: Facts): OpenItem | undefined {
 }
 
 export function ciFailing({ checks, required }: Judged): OpenItem | undefined {
-  const details = checks.filter((check) => check.counts && check.state === "failing").map(checkDetail);
-  if (!details.length) return;
-  return { id: "ci_failing", summary: required ? "Required checks are failing" : "Checks are failing", details };
+  const failing = checks.filter((check) => check.counts && check.state === "failing");
+  if (!failing.length) return;
+  const onHead = required ? "Required checks are failing" : "Checks are failing";
+  const summary = failing.every((check) => check.inQueue) ? "Checks failed in the merge queue" : onHead;
+  return { id: "ci_failing", summary, details: failing.map(checkDetail) };
 }
 
 const GRACE_MS = 120_000;
@@ -92,8 +95,9 @@ export function reviewPending(facts: Facts): OpenItem | undefined {
   const { reviewDecision, reviews, reviewRequests = [], rules } = facts;
   const approvals = reviews?.filter((review) => review.state === "APPROVED").length;
   const lacking = approvals !== undefined && approvals < rules.approvals;
-  // Requests stay listed after one owner's approval, so they mean something only while GitHub holds the merge back.
-  const ownerAwaited = rules.codeOwners && !canMerge(facts) && reviewRequests.some((request) => request.asCodeOwner);
+  // Requests stay listed after one owner's approval, so they mean something only while the rules are unmet.
+  const isUnmet = !canMerge(facts) || (facts.mayBypass && !approvals);
+  const ownerAwaited = rules.codeOwners && isUnmet && reviewRequests.some((request) => request.asCodeOwner);
   // A null decision means neither "approved" nor "no review needed".
   const inferred = reviewDecision === null && !changesRequested(facts) && (lacking || ownerAwaited);
   if (reviewDecision !== "REVIEW_REQUIRED" && !inferred) return;
@@ -108,11 +112,17 @@ export function reviewPending(facts: Facts): OpenItem | undefined {
   return { id: "review_pending", summary: "Required review is still pending", details };
 }
 
-/** GitHub never names the rule that failed, so these are only candidates. */
-export function blocked({ base, rules, queue }: Facts): OpenItem {
+/** A block that no other item explains. */
+export function blocked({ base, rules, queue: { ejection }, mergeStateStatus }: Facts): OpenItem | undefined {
   if (base.isArchived) return { id: "merge_blocked", summary: "The repository is archived" };
+  // A PR that the queue dropped reads CLEAN.
+  if (ejection && !ejection.byHand) {
+    const details = [{ label: `GitHub's reason: ${ejection.reason}. Push a fix, or queue it again.` }];
+    return { id: "merge_blocked", summary: "Dropped from the merge queue", details };
+  }
+  if (mergeStateStatus !== "BLOCKED") return;
+  // GitHub never names the rule that failed, so these are only candidates.
   const candidates = [
-    ...(queue.ejection ? [`dropped from the merge queue (${queue.ejection})`] : []),
     ...(rules.signatures ? ["signed commits are required, and one may lack a valid signature"] : []),
     ...(rules.lastPushApproval ? ["someone other than the last pusher must approve"] : []),
     ...(rules.codeOwners ? ["a code owner's review"] : []),

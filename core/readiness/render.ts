@@ -40,7 +40,7 @@ function targetLine({ target }: Status): string {
   return `current branch${target.branch ? ` ${oneLine(target.branch)}` : ""}${repo}`;
 }
 
-function contextLines({ signals }: Status): string[] {
+function contextLines({ signals, openItems }: Status): string[] {
   if (!signals) return [];
   const {
     optionalChecks,
@@ -53,7 +53,7 @@ function contextLines({ signals }: Status): string[] {
   const lines = [
     ...(threads && !conversationsRequired ? [`- ${plural(threads, "unresolved conversation")}, not required`] : []),
     ...(optional ? ["- Optional checks", ...detailLines(optional)] : []),
-    ...(ejectedFromQueue ? [`- Dropped from the merge queue: ${ejectedFromQueue}`] : []),
+    ...(ejectedFromQueue && !openItems.length ? [`- Taken out of the merge queue: ${ejectedFromQueue}`] : []),
     ...(autoMerge ? ["- Auto-merge is on"] : []),
   ];
   return lines.length ? ["Not blocking:", ...lines] : [];

@@ -3,7 +3,7 @@ import { headRepoOf, type LocalBranch } from "../git/clone.ts";
 import { type Git, GitError } from "../git/git.ts";
 import type { GitHub } from "../github/client.ts";
 import { GitHubFault } from "../github/fault.ts";
-import { type Facts, isPassing } from "../readiness/facts.ts";
+import { type Facts, isTemporary } from "../readiness/facts.ts";
 import { messageOf, oneLine } from "../text.ts";
 import { threadEvidence } from "./prompt.ts";
 import type { Refusal, RepairJob } from "./repairer.ts";
@@ -21,7 +21,7 @@ export function refusalOf(error: unknown): Refusal {
     const aboutAccess = /^git (clone|fetch|push|submodule)/.test(refused);
     return { refused: refused.replace(/\.?$/, ".") + (aboutAccess ? remedy : ""), isTemporary: error.isTemporary };
   }
-  return { refused, isTemporary: error instanceof NotYet || (error instanceof GitHubFault && isPassing(error)) };
+  return { refused, isTemporary: error instanceof NotYet || (error instanceof GitHubFault && isTemporary(error)) };
 }
 
 /** Throws if GitHub already says that a fix could not be pushed. */

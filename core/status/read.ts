@@ -4,7 +4,7 @@ import { GitHubFault, gapOf, graphqlFault, orFault } from "../github/fault.ts";
 import { type Decoded, decode } from "../github/pull/decode.ts";
 import { addExtras } from "../github/pull/extras.ts";
 import { type Depth, pullFields, STACK } from "../github/pull/fields.ts";
-import { Query } from "../github/query.ts";
+import { Query, withStacks } from "../github/query.ts";
 import { withRetries } from "../github/retry.ts";
 import type { PrRef } from "../pr.ts";
 import { classify, noPullRequest, unreadable, urlTarget } from "../readiness/classify.ts";
@@ -32,11 +32,9 @@ export class Batch {
   async send(host: string): Promise<PartialReply> {
     const text = this.query.text(this.fields.join(" "));
     const ask = (query: string) => this.#github.partial(host, query, this.query.variables, { signal: this.#signal });
-    const reply = await ask(text).catch((error) => {
-      // Stacks are a preview. A host whose schema lacks them has none.
-      if (error instanceof GitHubFault && /field .stack./i.test(error.message)) return ask(text.replaceAll(STACK, ""));
-      throw error;
-    });
+    const reply = await withStacks(this.#github, host, (hasStacks) =>
+      ask(hasStacks ? text : text.replaceAll(STACK, "")),
+    );
     // Nothing says which fact an error touches unless its path starts at one of the query's aliases.
     const general = reply.errors.find(({ path }) => path?.[0] !== "viewer" && !text.includes(`${path?.[0]}:`));
     if (general) throw graphqlFault(general);
@@ -48,7 +46,10 @@ export class Batch {
     const results = await Promise.all(
       this.#refs.map(async (ref, index) => {
         const own = errors.filter(({ path }) => path?.[0] === `p${index}`);
-        const found = await decode({ github, ref, signal }, data[`p${index}`], own, this.#depth.openers).catch(orFault);
+        const found = await decode({ github, ref, signal }, data[`p${index}`], own, {
+          openers: this.#depth.openers,
+          previous,
+        }).catch(orFault);
         return { ref, found };
       }),
     );

@@ -1,5 +1,5 @@
 import { GitHubFault } from "../github/fault.ts";
-import { type Facts, isPassing, openThreads } from "../readiness/facts.ts";
+import { type Facts, isTemporary, openThreads } from "../readiness/facts.ts";
 import type { Reading } from "../readiness/status.ts";
 import type { Blocker, Refusal, Repairer, RepairJob } from "../repair/repairer.ts";
 import { BLOCKERS } from "../repair/repairer.ts";
@@ -235,7 +235,7 @@ export class Watch implements Peer {
 }
 
 function phaseOfError(error: unknown): Phase {
-  const turn = error instanceof GitHubFault && isPassing(error) ? "waiting" : "needs_you";
+  const turn = error instanceof GitHubFault && isTemporary(error) ? "waiting" : "needs_you";
   return { turn, text: messageOf(error), reason: "fault", timed: true };
 }
 

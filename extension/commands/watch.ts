@@ -4,7 +4,7 @@ import { parseFlags, urlArgument } from "../../core/args.ts";
 import { isByPerson } from "../../core/env.ts";
 import { backOff } from "../../core/poll/pace.ts";
 import { parsePrUrl } from "../../core/pr.ts";
-import { isPassing } from "../../core/readiness/facts.ts";
+import { isTemporary } from "../../core/readiness/facts.ts";
 import { headline } from "../../core/readiness/render.ts";
 import type { CurrentReading } from "../../core/status/current.ts";
 import { messageOf, oneLine } from "../../core/text.ts";
@@ -53,7 +53,7 @@ function expectNoWatch(app: App): void {
 }
 
 function isHidden({ ref, gaps }: CurrentReading): boolean {
-  return !ref && gaps.length > 0 && gaps.every(isPassing);
+  return !ref && gaps.length > 0 && gaps.every(isTemporary);
 }
 
 /** Looks again for the PR that an outage hides. Meanwhile it stands in for the watch, and is stopped like one. */

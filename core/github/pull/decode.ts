@@ -1,12 +1,13 @@
 import type * as z from "zod";
-import type { Facts, Gap } from "../../readiness/facts.ts";
+import { stateOf } from "../../readiness/checks.ts";
+import { type Ejection, type Facts, failedInQueue, type Gap, isTemporary } from "../../readiness/facts.ts";
 import { oneLine } from "../../text.ts";
 import { type GraphqlError, gapOf, graphqlFault, orFault, outage } from "../fault.ts";
 import { allChecks, allReviews, allThreads, commitAt, linkOf, type Source } from "./pages.ts";
-import { toRules } from "./rules.ts";
-import { BaseTip, LastCommit, matters, Repository, Reviews, Threads } from "./schema.ts";
+import { ruleError, toRules } from "./rules.ts";
+import { BaseTip, LastCommit, LastRemoval, matters, Repository, Reviews, Threads } from "./schema.ts";
 
-const PARTS = ["baseRef", "commits", "reviewThreads", "latestOpinionatedReviews"] as const;
+const PARTS = ["baseRef", "commits", "reviewThreads", "latestOpinionatedReviews", "timelineItems"] as const;
 type Part = (typeof PARTS)[number];
 
 /** Facts, with the branch whose rules apply where that is not the PR's own base. */
@@ -19,9 +20,8 @@ function splitSlug(slug: string): { owner: string; repo: string } {
   return { owner, repo };
 }
 
-/** Private repositories on the free plan can have no rules, and say so with an error. */
 export function rulesGap(errors: GraphqlError[]): Gap | undefined {
-  const error = errors.find(({ message }) => !/Upgrade to GitHub Pro/i.test(message));
+  const error = ruleError(errors);
   return error && gapOf(graphqlFault(error));
 }
 
@@ -33,7 +33,7 @@ export async function decode(
   source: Source,
   data: unknown,
   errors: GraphqlError[],
-  openers: boolean,
+  { openers, previous }: { openers: boolean; previous: Facts[] },
 ): Promise<Decoded | null> {
   const repository = Repository.safeParse(data).data;
   if (!repository) {
@@ -56,9 +56,9 @@ export async function decode(
   async function read<Wire, T>(part: Part, noun: string, schema: z.ZodType<Wire>, rest: (wire: Wire) => Promise<T>) {
     try {
       const wire = schema.safeParse(pull[part]).data;
-      const error = wire ? errorsIn(part)[0] : errors.find(({ path }) => path?.[2] === part);
+      const error = wire !== undefined ? errorsIn(part)[0] : errors.find(({ path }) => path?.[2] === part);
       if (error) throw graphqlFault(error);
-      if (!wire) throw outage("GitHub left some out, which can mean that the token may not read them");
+      if (wire === undefined) throw outage("GitHub left some out, which can mean that the token may not read them");
       return await rest(wire);
     } catch (error) {
       const gap = gapOf(orFault(error));
@@ -66,19 +66,51 @@ export async function decode(
     }
   }
 
-  [facts.checks, facts.threads, facts.reviews] = await Promise.all([
+  const before = previous.find(({ id }) => id === pull.id)?.queue.ejection;
+  const mayBeEjected = pull.isMergeQueueEnabled && !pull.mergeQueueEntry;
+  [facts.checks, facts.threads, facts.reviews, facts.queue.ejection] = await Promise.all([
     read("commits", "checks", LastCommit, async ({ nodes: [{ commit: last }] }) => {
       // Commits are listed as they joined the PR, so after a change of base the last need not be the head.
       const commit = last.oid === pull.headRefOid ? last : await commitAt(source, pull.headRefOid);
-      const earlier = [tip, ...(commit.parents?.nodes ?? [undefined])];
+      if (!commit) throw outage("GitHub has not yet caught up with the last push");
+      const parents = [...(commit.parents?.nodes ?? []), ...(pull.firstCommit?.nodes[0]?.commit.parents.nodes ?? [])];
+      // Most branches that are up to date show it here, which saves the request for the distance.
+      if (parents.some(({ oid }) => oid === tip?.oid)) facts.behindBy = 0;
+      const earlier = [tip, ...(commit.parents?.nodes.slice(0, 1) ?? [undefined])];
       const unread = errors.some(({ path }) => path?.includes("parents") || path?.includes("target"));
       facts.expectsChecks = unread || earlier.some((other) => !other || other.statusCheckRollup);
       return allChecks(source, commit);
     }),
     read("reviewThreads", "review threads", Threads, (first) => allThreads(source, first, openers)),
     read("latestOpinionatedReviews", "reviews", Reviews, (first) => allReviews(source, first)),
+    mayBeEjected
+      ? read("timelineItems", "merge queue's history", LastRemoval, async (removal) =>
+          removal ? withGroupChecks(source, toEjection(removal), before) : undefined,
+        )
+      : undefined,
   ]);
   return facts;
+}
+
+function toEjection({ reason, createdAt, beforeCommit }: NonNullable<z.infer<typeof LastRemoval>>): Ejection {
+  const byHand = /manual/i.test(reason ?? "");
+  return { reason: oneLine(reason ?? "none given"), byHand, at: Date.parse(createdAt), commit: beforeCommit?.oid };
+}
+
+/** The queue runs checks on a commit of its own. Where they are gone or hidden, the ejection stands without them. */
+async function withGroupChecks(source: Source, ejection: Ejection, before?: Ejection): Promise<Ejection> {
+  if (!ejection.commit || !failedInQueue(ejection)) return ejection;
+  const known = before?.commit === ejection.commit ? before.checks : undefined;
+  // A job's log can be read only once the job has ended.
+  if (known?.suites.every(({ run, result }) => !run || stateOf(result) !== "running"))
+    return { ...ejection, checks: known };
+  try {
+    const commit = await commitAt(source, ejection.commit);
+    return { ...ejection, checks: commit && (await allChecks(source, commit)) };
+  } catch (error) {
+    if (isTemporary(orFault(error))) throw error;
+    return ejection;
+  }
 }
 
 function ownFacts(
@@ -88,7 +120,6 @@ function ownFacts(
 ): Omit<Decoded, "rules" | "expectsChecks" | "gaps"> {
   const { pullRequest: pull, viewerPermission } = repository;
   const { id, state, isDraft, updatedAt, mergeable, mergeStateStatus, reviewDecision, headRepository: fork } = pull;
-  const lastEvent = pull.timelineItems?.nodes[0];
   return {
     ...{ id, state, isDraft, updatedAt, mergeable, mergeStateStatus, reviewDecision },
     ref: { ...ref, ...splitSlug(repository.nameWithOwner) },
@@ -116,14 +147,8 @@ function ownFacts(
       viewerCanPush: canWrite(viewerPermission),
     },
     stackBase: pull.stack?.baseRefName === pull.baseRefName ? undefined : pull.stack?.baseRefName,
-    queue: {
-      enabled: pull.isMergeQueueEnabled,
-      ...pull.mergeQueueEntry,
-      ejection:
-        lastEvent?.reason === undefined || pull.mergeQueueEntry
-          ? undefined
-          : oneLine(lastEvent.reason ?? "no reason given"),
-    },
+    queue: { enabled: pull.isMergeQueueEnabled, ...pull.mergeQueueEntry },
+    mayBypass: pull.viewerCanMergeAsAdmin && !pull.potentialMergeCommit?.statusCheckRollup,
     autoMerge: Boolean(pull.autoMergeRequest),
     reviewRequests: pull.reviewRequests?.nodes.map(({ asCodeOwner, requestedReviewer: reviewer }) => ({
       asCodeOwner,

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { canMerge, type Facts, type Gap, openThreads } from "../../readiness/facts.ts";
 import { oneLine } from "../../text.ts";
 import type { GitHub } from "../client.ts";
-import { gapOf, orFault } from "../fault.ts";
+import { gapOf, orFault, outage } from "../fault.ts";
 import { Query } from "../query.ts";
 import { type Decoded, rulesGap } from "./decode.ts";
 import { OPENER, RULES } from "./fields.ts";
@@ -78,18 +78,24 @@ const Distance = z.object({
   pullRequest: z.object({ baseRef: z.object({ compare: z.object({ behindBy: z.int() }) }) }),
 });
 
-/** BLOCKED can hide BEHIND, so the distance is needed wherever the base wants its branches up to date. */
+/** BLOCKED and a bypasser's CLEAN both hide BEHIND, so the distance is needed wherever the base is strict. */
 function distance(facts: Facts, before?: Facts): Extra[] {
-  const { head, base, ref, mergeStateStatus } = facts;
-  if (mergeStateStatus !== "BEHIND" && !(mergeStateStatus === "BLOCKED" && facts.rules.strict)) return [];
-  if (base.tip && before?.head.oid === head.oid && before.base.tip === base.tip) facts.behindBy = before.behindBy;
-  if (facts.behindBy !== undefined || !head.repository) return [];
-  const name = head.repository.owner === ref.owner ? head.name : `${head.repository.owner}:${head.name}`;
+  const { head, base, ref, mergeStateStatus, rules, queue } = facts;
+  const mayHide = rules.strict && !queue.enabled && !["DIRTY", "UNKNOWN"].includes(mergeStateStatus);
+  if (mergeStateStatus !== "BEHIND" && !mayHide) return [];
+  if (base.tip && before?.head.oid === head.oid && before.base.tip === base.tip) facts.behindBy ??= before.behindBy;
+  if (facts.behindBy !== undefined) return [];
+  // A fork's branch is OWNER:BRANCH, which cannot name a deleted fork or one that the base's owner has.
+  const { owner, repo } = head.repository ?? {};
+  const name =
+    owner && owner !== ref.owner ? `${owner}:${head.name}` : repo === ref.repo && head.tip ? head.name : head.oid;
   return [
     {
       fields: (query) => query.pullRequest(ref, `baseRef{compare(headRef:${query.bind("String!", name)}){behindBy}}`),
-      apply(data) {
+      apply(data, gap = gapOf(outage("GitHub did not compare the branches"))) {
         facts.behindBy = Distance.safeParse(data).data?.pullRequest.baseRef.compare.behindBy;
+        if (facts.behindBy !== undefined || !canMerge(facts)) return;
+        facts.gaps.push({ ...gap, message: `Whether the branch is up to date could not be read. ${gap.message}` });
       },
     },
   ];

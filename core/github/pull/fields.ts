@@ -1,8 +1,9 @@
 import type { PrRef } from "../../pr.ts";
 import { isCloud } from "../login.ts";
+import { PAGE_INFO } from "../paging.ts";
 import type { Query } from "../query.ts";
 
-const PAGE = "totalCount pageInfo{hasNextPage endCursor}";
+const PAGE = `totalCount ${PAGE_INFO}`;
 
 export const OPENER = "comments(first:1){nodes{url state}}";
 
@@ -24,25 +25,33 @@ export const STACK = "stack{baseRefName}";
 
 export const RULES: string = CLASSIC + RULESETS;
 
-// Each of these takes `after` as "" or as ",after:$cursor".
+/** The last thing that happened to the PR, of those that make or end an ejection from the merge queue. */
+export const LAST_EVENT = `timelineItems(last:1,itemTypes:[PULL_REQUEST_COMMIT,HEAD_REF_FORCE_PUSHED_EVENT,
+  BASE_REF_CHANGED_EVENT,REMOVED_FROM_MERGE_QUEUE_EVENT]){
+  nodes{__typename ...on RemovedFromMergeQueueEvent{reason createdAt beforeCommit{oid}}}}`;
 
-export function threadsField(after: string, openers: boolean): string {
-  return `reviewThreads(first:100${after}){${PAGE}
+// Each of these takes `range` as a connection's paging arguments.
+export const FIRST_PAGE = "first:100";
+
+export function threadsField(range: string, openers: boolean): string {
+  return `reviewThreads(${range}){${PAGE}
     nodes{id isResolved isOutdated path line originalLine ${openers ? OPENER : ""}}}`;
 }
 
-export function reviewsField(after: string): string {
-  return `latestOpinionatedReviews(first:100,writersOnly:true${after}){${PAGE} nodes{state url author{login}}}`;
+export function reviewsField(range: string): string {
+  return `latestOpinionatedReviews(${range},writersOnly:true){${PAGE} nodes{state url author{login}}}`;
 }
 
-export function suitesField(after: string): string {
-  return `checkSuites(first:100${after}){${PAGE}
-    nodes{databaseId status conclusion workflowRun{databaseId url event workflow{databaseId name}}}}`;
+export function suitesField(range: string, host: string): string {
+  // GitHub Enterprise Server may lack the field.
+  const attempt = isCloud(host) ? "runAttempt" : "";
+  return `checkSuites(${range}){${PAGE}
+    nodes{databaseId status conclusion workflowRun{databaseId url event ${attempt} workflow{databaseId name}}}}`;
 }
 
-export function rollupField(after: string, number: string): string {
+export function rollupField(range: string, number: string): string {
   const required = `isRequired(pullRequestNumber:${number})`;
-  return `statusCheckRollup{contexts(first:100${after}){${PAGE} nodes{__typename
+  return `statusCheckRollup{contexts(${range}){${PAGE} nodes{__typename
     ...on StatusContext{context state targetUrl description creator{login} ${required}}
     ...on CheckRun{databaseId name status conclusion detailsUrl title checkSuite{databaseId app{databaseId}} ${required}}}}}`;
 }
@@ -56,7 +65,7 @@ export interface Depth {
 
 export function pullFields(query: Query, ref: PrRef, depth: Depth): string {
   const number = query.bind("Int!", ref.number);
-  // One unknown field rejects a whole query, and GitHub Enterprise Server has no stacks.
+  // Asking GitHub Enterprise Server for stacks would cost each new process a rejected request.
   const stack = isCloud(ref.host) ? STACK : "";
   return query.repository(
     ref,
@@ -66,11 +75,11 @@ export function pullFields(query: Query, ref: PrRef, depth: Depth): string {
       headRefName headRefOid headRef{target{oid}} headRepository{nameWithOwner viewerPermission}
       baseRefName baseRef{target{oid ...on Commit{statusCheckRollup{state}}} ${depth.rulesets ? RULES : CLASSIC}}
       isMergeQueueEnabled mergeQueueEntry{state position} autoMergeRequest{enabledAt}
-      timelineItems(last:1,itemTypes:[PULL_REQUEST_COMMIT,HEAD_REF_FORCE_PUSHED_EVENT,REMOVED_FROM_MERGE_QUEUE_EVENT]){
-        nodes{...on RemovedFromMergeQueueEvent{reason}}}
+      ${LAST_EVENT} viewerCanMergeAsAdmin potentialMergeCommit{statusCheckRollup{state}}
       reviewRequests(first:100){nodes{asCodeOwner requestedReviewer{__typename ...on Actor{login}}}}
-      ${reviewsField("")} ${threadsField("", depth.openers)}
-      commits(last:1){nodes{commit{oid parents(first:1){nodes{statusCheckRollup{state}}}
-        ${suitesField("")} ${rollupField("", number)}}}}}`,
+      ${reviewsField(FIRST_PAGE)} ${threadsField(FIRST_PAGE, depth.openers)}
+      firstCommit:commits(first:1){nodes{commit{parents(first:1){nodes{oid}}}}}
+      commits(last:1){nodes{commit{oid parents(first:2){nodes{oid statusCheckRollup{state}}}
+        ${suitesField(FIRST_PAGE, ref.host)} ${rollupField(FIRST_PAGE, number)}}}}}`,
   );
 }

@@ -1,12 +1,13 @@
 import * as z from "zod";
 import type { PrRef } from "../../pr.ts";
 import { ACTIONS_APP } from "../../readiness/checks.ts";
-import type { CheckRow, Facts, Thread } from "../../readiness/facts.ts";
+import type { CheckRow, CommitChecks, Facts, Thread } from "../../readiness/facts.ts";
 import { oneLine } from "../../text.ts";
 import type { GitHub } from "../client.ts";
-import { GitHubFault, graphqlFault, outage } from "../fault.ts";
+import { graphqlFault, outage } from "../fault.ts";
+import { readAll } from "../paging.ts";
 import { Query } from "../query.ts";
-import { reviewsField, rollupField, suitesField, threadsField } from "./fields.ts";
+import { FIRST_PAGE, reviewsField, rollupField, suitesField, threadsField } from "./fields.ts";
 import { Commit, type Context, Contexts, matters, type Page, Reviews, Suites, Threads } from "./schema.ts";
 
 const MAX_ROWS = 2000;
@@ -17,7 +18,11 @@ export interface Source {
   signal?: AbortSignal;
 }
 
-type Fields = (query: Query, after: string) => string;
+/** Where a list is: the field of the repository that holds it, and the list's own field for some paging arguments. */
+interface List {
+  owner(query: Query, fields: string): string;
+  field(query: Query, range: string): string;
+}
 
 /** What `fields` selects as `owner` under the repository, unless it is misshapen. */
 async function follow<T>(source: Source, schema: z.ZodType<T>, fields: (query: Query) => string) {
@@ -29,37 +34,43 @@ async function follow<T>(source: Source, schema: z.ZodType<T>, fields: (query: Q
   return z.object({ repository: z.object({ owner: schema }) }).safeParse(data).data?.repository.owner;
 }
 
-/** Follows a connection to its end. `fields` selects it as `list` in a field of the repository. */
-async function allOf<T>(
-  source: Source,
-  noun: string,
-  first: Page<T>,
-  schema: z.ZodType<Page<T>>,
-  fields: Fields,
-): Promise<T[]> {
-  const Owner = z.object({ list: schema });
-  const rows = [...first.nodes];
-  for (let page = first; page.pageInfo.hasNextPage; rows.push(...page.nodes)) {
-    if (page.totalCount > MAX_ROWS || rows.length >= MAX_ROWS) {
-      throw new GitHubFault("refused", `The PR has more than 2,000 ${noun}, which is the limit. Check it on GitHub.`);
-    }
-    const cursor = page.pageInfo.endCursor;
-    if (!page.nodes.length || !cursor) throw outage(`GitHub cut the list of ${noun} short`);
-    const next = (await follow(source, Owner, (query) => fields(query, `,after:${query.bind("String!", cursor)}`)))
-      ?.list;
-    // A page that was promised and comes back empty has lost its rows.
-    if (!next?.nodes.length) throw outage(`GitHub cut the list of ${noun} short`);
-    page = next;
-  }
-  return rows;
+/** Follows a list to its end. Where two pages are left, one request reads both: the second from the list's end. */
+function allOf<T>(source: Source, noun: string, first: Page<T>, schema: z.ZodType<Page<T>>, list: List): Promise<T[]> {
+  const Owner = z.object({ next: schema, end: schema.optional() });
+  const read = async (after: string | null, soFar: T[]) => {
+    const beyond = first.totalCount - soFar.length - 100;
+    const pages = await follow(source, Owner, (query) => {
+      const next = `next:${list.field(query, `${FIRST_PAGE},after:${query.bind("String", after)}`)}`;
+      return list.owner(
+        query,
+        beyond > 0 && beyond <= 100 ? `${next} end:${list.field(query, `last:${beyond}`)}` : next,
+      );
+    });
+    if (!pages?.end) return pages?.next;
+    const { next, end } = pages;
+    const nodes = [...next.nodes, ...end.nodes];
+    // If the list changed meanwhile, its end may not meet the rest, and paging goes on from the front.
+    const distinct = new Set([...soFar, ...nodes].map(identityOf)).size;
+    const isWhole = distinct === soFar.length + nodes.length && distinct === end.totalCount;
+    return isWhole ? { nodes, pageInfo: { hasNextPage: false, endCursor: null } } : next;
+  };
+  return readAll({ noun, max: MAX_ROWS, first, read });
 }
 
-function onPull({ ref }: Source, field: (after: string) => string): Fields {
-  return (query, after) => `pullRequest(number:${query.bind("Int!", ref.number)}){list:${field(after)}}`;
+function identityOf(node: unknown): unknown {
+  const { id, databaseId, context, url } = node as Record<string, unknown>;
+  return id ?? databaseId ?? context ?? url;
+}
+
+function onPull({ ref }: Source, field: (range: string) => string): List {
+  return {
+    owner: (query, fields) => `pullRequest(number:${query.bind("Int!", ref.number)}){${fields}}`,
+    field: (_query, range) => field(range),
+  };
 }
 
 export async function allThreads(source: Source, first: z.infer<typeof Threads>, openers: boolean): Promise<Thread[]> {
-  const fields = onPull(source, (after) => threadsField(after, openers));
+  const fields = onPull(source, (range) => threadsField(range, openers));
   return (await allOf(source, "review threads", first, Threads, fields)).map((thread) => ({
     id: thread.id,
     isResolved: thread.isResolved,
@@ -80,25 +91,32 @@ function onCommit(query: Query, oid: string, fields: string): string {
   return `object(oid:${query.bind("GitObjectID!", oid)}){...on Commit{${fields}}}`;
 }
 
-export async function commitAt(source: Source, oid: string): Promise<Commit> {
-  const commit = await follow(source, Commit, (query) =>
-    onCommit(query, oid, `oid ${suitesField("")} ${rollupField("", query.bind("Int!", source.ref.number))}`),
+/** Undefined if the repository has no such commit. */
+export async function commitAt(source: Source, oid: string): Promise<Commit | undefined> {
+  const { host, number } = source.ref;
+  const commit = await follow(source, Commit.nullable(), (query) =>
+    onCommit(query, oid, `oid ${suitesField(FIRST_PAGE, host)} ${rollupField(FIRST_PAGE, query.bind("Int!", number))}`),
   );
-  if (commit?.oid !== oid) throw outage("GitHub has not yet caught up with the last push");
-  return commit;
+  if (commit !== null && commit?.oid !== oid) throw outage("GitHub's reply lacks part of the commit");
+  return commit ?? undefined;
 }
 
 /** Pages on the commit's oid, so that a push cannot mix two heads. */
-export async function allChecks(source: Source, commit: Commit): Promise<Facts["checks"]> {
-  const list = (query: Query, field: string) => onCommit(query, commit.oid, `list:${field}`);
+export async function allChecks(source: Source, commit: Commit): Promise<CommitChecks> {
+  const { host, number } = source.ref;
+  const owner = (query: Query, fields: string) => onCommit(query, commit.oid, fields);
   const [contexts, suites] = await Promise.all([
-    allOf(source, "checks", commit.statusCheckRollup, Contexts, (query, after) =>
-      list(query, rollupField(after, query.bind("Int!", source.ref.number))),
-    ),
-    allOf(source, "check suites", commit.checkSuites, Suites, (query, after) => list(query, suitesField(after))),
+    allOf(source, "checks", commit.statusCheckRollup, Contexts, {
+      owner,
+      field: (query, range) => rollupField(range, query.bind("Int!", number)),
+    }),
+    allOf(source, "check suites", commit.checkSuites, Suites, {
+      owner,
+      field: (_query, range) => suitesField(range, host),
+    }),
   ]);
   return {
-    rows: contexts.map((row) => toRow(row, source.ref.host)),
+    rows: contexts.map((row) => toRow(row, host)),
     suites: suites.map(({ databaseId: id, workflowRun: run, ...suite }) => ({
       id,
       result: resultOf(suite),
@@ -107,6 +125,7 @@ export async function allChecks(source: Source, commit: Commit): Promise<Facts["
             id: run.databaseId,
             url: linkOf(run.url),
             event: run.event,
+            attempt: run.runAttempt ?? undefined,
             workflowId: run.workflow.databaseId,
             workflow: run.workflow.name,
           }

@@ -1,6 +1,8 @@
 import * as z from "zod";
 import type { Gap, Rules } from "../../readiness/facts.ts";
 
+import type { GraphqlError } from "../fault.ts";
+
 const count = z.number().nullable();
 // -1 is how a requirement says "from any app".
 const pin = (appId?: number | null) => (appId && appId > 0 ? appId : undefined);
@@ -130,6 +132,11 @@ const Rulesets = z
   ]);
 
 const SOURCES = { refUpdateRule: OnViewer, branchProtectionRule: Classic, rules: Rulesets };
+
+/** The first error that hides a rule. Private repositories on the free plan can have none, and say so with an error. */
+export function ruleError(errors: GraphqlError[]): GraphqlError | undefined {
+  return errors.find(({ message }) => !/Upgrade to GitHub Pro/i.test(message));
+}
 
 /** Joins the three sources on a ref. One that is null requires nothing, unless `gap` says that an error made it so. */
 export function toRules(ref: unknown, gap?: Gap): Rules {

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { GraphqlError } from "../fault.ts";
+import { PageInfo } from "../paging.ts";
 
 // What decides a verdict is strict: a missing or misshapen value fails the parse. What only decorates one is `loose`.
 const loose = <T extends z.ZodType>(schema: T) => schema.nullish().catch(undefined);
@@ -10,8 +11,8 @@ const Login = loose(z.object({ __typename: z.string().optional(), login: z.strin
 const Rollup = z.object({ statusCheckRollup: z.object({ state: z.string() }).nullable() });
 
 const DECORATION = new Set(
-  `author autoMergeRequest comments creator defaultBranchRef description detailsUrl headRepository parents
-   reviewRequests targetUrl timelineItems title viewerPermission`.split(/\s+/),
+  `app author autoMergeRequest comments creator defaultBranchRef description detailsUrl firstCommit headRepository
+   parents potentialMergeCommit reviewRequests targetUrl timelineItems title viewerPermission`.split(/\s+/),
 );
 
 /** Whether an error touches something that decides a verdict. */
@@ -21,14 +22,13 @@ export function matters({ path }: GraphqlError): boolean {
 
 export interface Page<T> {
   totalCount: number;
-  pageInfo: { hasNextPage: boolean; endCursor: string | null };
+  pageInfo: z.infer<typeof PageInfo>;
   nodes: T[];
 }
 
 // A null node is one that the token may not read. It is unknown, never absent, so it fails the parse.
 function pageOf<T>(node: z.ZodType<T>): z.ZodType<Page<T>> {
-  const pageInfo = z.object({ hasNextPage: z.boolean(), endCursor: z.string().nullable() });
-  return z.object({ totalCount: z.number(), pageInfo, nodes: z.array(node) });
+  return z.object({ totalCount: z.number(), pageInfo: PageInfo, nodes: z.array(node) });
 }
 
 export const Opener = loose(z.object({ nodes: z.array(z.object({ url: z.string(), state: z.string() })) }));
@@ -57,6 +57,7 @@ export const Suites = pageOf(
         databaseId: z.number(),
         url: z.string().catch(""),
         event: z.string(),
+        runAttempt: loose(z.int()),
         workflow: z.object({ databaseId: z.number(), name: z.string() }),
       })
       .nullable(),
@@ -97,7 +98,7 @@ export const Contexts: z.ZodType<Page<Context>> = z
 
 export const Commit = z.object({
   oid: Oid,
-  parents: loose(z.object({ nodes: z.array(Rollup) })),
+  parents: loose(z.object({ nodes: z.array(Rollup.extend({ oid: Oid })) })),
   checkSuites: Suites,
   statusCheckRollup: Contexts,
 });
@@ -106,6 +107,23 @@ export type Commit = z.infer<typeof Commit>;
 export const LastCommit = z.object({ nodes: z.tuple([z.object({ commit: Commit })]) });
 
 export const BaseTip = z.object({ target: Rollup.extend({ oid: Oid }) });
+
+const Removal = z.object({
+  __typename: z.literal("RemovedFromMergeQueueEvent"),
+  reason: z.string().nullable(),
+  createdAt: z.iso.datetime({ offset: true }),
+  beforeCommit: z.object({ oid: Oid }).nullable(),
+});
+const OtherEvent = z.object({
+  __typename: z.enum(["PullRequestCommit", "HeadRefForcePushedEvent", "BaseRefChangedEvent"]),
+});
+
+/** The queue's removal of the PR if that was the last event, and else null. */
+export const LastRemoval: z.ZodType<z.infer<typeof Removal> | null> = z
+  .object({ nodes: z.array(z.union([Removal, OtherEvent.transform(() => null)])) })
+  .transform(({ nodes }) => nodes[0] ?? null);
+
+const Parents = z.object({ parents: z.object({ nodes: z.array(z.object({ oid: Oid })) }) });
 
 const Pull = z.object({
   id: z.string(),
@@ -131,10 +149,13 @@ const Pull = z.object({
   isMergeQueueEnabled: z.boolean(),
   mergeQueueEntry: z.object({ state: z.string(), position: z.number() }).nullable(),
   autoMergeRequest: loose(z.object({})),
-  timelineItems: loose(z.object({ nodes: z.array(z.object({ reason: z.string().nullish() })) })),
+  viewerCanMergeAsAdmin: z.boolean().catch(true),
+  potentialMergeCommit: loose(Rollup),
+  firstCommit: loose(z.object({ nodes: z.array(z.object({ commit: Parents })) })),
   reviewRequests: loose(z.object({ nodes: z.array(z.object({ asCodeOwner: z.boolean(), requestedReviewer: Login })) })),
   // Parsed one by one, so that a fault in one spoils only that one.
   baseRef: z.unknown().optional(),
+  timelineItems: z.unknown().optional(),
   commits: z.unknown().optional(),
   reviewThreads: z.unknown().optional(),
   latestOpinionatedReviews: z.unknown().optional(),

@@ -17,7 +17,9 @@ export function onMerge(known: Known): Step {
   if (last && (!last.refused || asked.length >= MAX_REFUSALS)) {
     const why =
       last.refused ??
-      (facts.queue.ejection ? `The merge queue dropped it (${facts.queue.ejection}).` : "GitHub has not merged it.");
+      (facts.queue.ejection
+        ? `The merge queue dropped it (${facts.queue.ejection.reason}).`
+        : "GitHub has not merged it.");
     return person(`merge ${head}`, `${why} Merge it yourself, or restart the watch to try again.`, { usedUp: true });
   }
   if (record.flagged.length && !isAllowed(record, head)) {

@@ -1,4 +1,4 @@
-import { isPassing, openThreads } from "../../readiness/facts.ts";
+import { isTemporary, openThreads } from "../../readiness/facts.ts";
 import { headline } from "../../readiness/render.ts";
 import type { ItemId, OpenItem } from "../../readiness/status.ts";
 import { awaitPush, repair, repairBound, update } from "./bounds.ts";
@@ -18,7 +18,7 @@ export function nextStep(situation: Situation): Step {
     return { kind: "rest", phase: { turn: "done", text: status.summary } };
   if (gaps.length) {
     const text = gaps.map((gap) => gap.message).join(" ");
-    const mayPass = gaps.every(isPassing) && clocks.unclearMs < UNCLEAR_MS;
+    const mayPass = gaps.every(isTemporary) && clocks.unclearMs < UNCLEAR_MS;
     return mayPass ? wait(text, { timed: true }) : person("status_ambiguous", text, { timed: true });
   }
   if (!facts) return person("no_pull_request", headline(status));
