@@ -1,6 +1,5 @@
-import { mkdirSync, readFileSync } from "node:fs";
+import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import writeFileAtomic from "write-file-atomic";
 
 /** Gives undefined where the file or folder that `read` opens does not exist. */
 export function ifPresent<T>(read: () => T): T | undefined {
@@ -31,5 +30,13 @@ export function makePrivateDir(path: string): void {
 /** All or nothing, and readable by the user alone. */
 export function writePrivate(path: string, text: string): void {
   makePrivateDir(dirname(path));
-  writeFileAtomic.sync(path, text, { mode: 0o600 });
+  const draft = `${path}.${process.pid}.tmp`;
+  try {
+    // A nearly full disk takes part of a write with no error. writeFileSync goes on writing, and so meets the error.
+    writeFileSync(draft, text, { mode: 0o600, flush: true });
+    renameSync(draft, path);
+  } catch (error) {
+    rmSync(draft, { force: true });
+    throw error;
+  }
 }
