@@ -1,12 +1,12 @@
 import type { ExtensionAPI, ExtensionContext } from "@mariozechner/pi-coding-agent";
 import { readBranch } from "../core/git/branch.ts";
-import { rememberCheckout } from "../core/git/checkouts.ts";
+import { rememberCheckout, settingsFor } from "../core/git/checkouts.ts";
 import { GitHub } from "../core/github/client.ts";
 import { readCounts } from "../core/launch/address.ts";
 import { agentDirOf } from "../core/paths.ts";
-import { type PrRef, parsePrUrl } from "../core/pr.ts";
+import { type PrRef, parsePrUrl, type RepoRef } from "../core/pr.ts";
 import { headline } from "../core/readiness/render.ts";
-import { loadSettings } from "../core/settings.ts";
+import { loadSettings, readProjectSettings } from "../core/settings.ts";
 import { type CurrentReading, readCurrent } from "../core/status/current.ts";
 import { readStatus } from "../core/status/read.ts";
 import { messageOf } from "../core/text.ts";
@@ -23,6 +23,8 @@ export class App {
   watch?: { stop(why: string): Promise<void> };
   readonly #bar: Bar;
   readonly #reported = new Set<string>();
+  /** The repository of this session's folder, once it is known. */
+  #repo?: RepoRef;
 
   constructor(pi: ExtensionAPI, bar: Bar) {
     this.pi = pi;
@@ -65,7 +67,10 @@ export class App {
 
   /** Tells of each bad setting, once. */
   reportSettings(ctx: ExtensionContext): void {
-    this.#warn(ctx, loadSettings(this.agentDir, isProjectTrusted(ctx) ? ctx.cwd : undefined).problems);
+    const { problems } = this.#repo
+      ? settingsFor(this.agentDir, this.#repo)
+      : loadSettings(this.agentDir, isProjectTrusted(ctx) ? [readProjectSettings(ctx.cwd)] : []);
+    this.#warn(ctx, problems);
   }
 
   #warn(ctx: ExtensionContext, problems: string[]): void {
@@ -76,7 +81,8 @@ export class App {
 
   #remember({ branch, ref }: Pick<CurrentReading, "branch" | "ref">, ctx: ExtensionContext): void {
     if (!branch) return;
-    const checkout = { path: branch.root, project: isProjectTrusted(ctx) ? ctx.cwd : undefined };
+    const checkout = { path: branch.root, [isProjectTrusted(ctx) ? "project" : "distrusted"]: ctx.cwd };
+    this.#repo = ref ?? branch.remotes[0];
     try {
       for (const repo of [...branch.remotes, ...(ref ? [ref] : [])]) rememberCheckout(this.agentDir, repo, checkout);
     } catch (error) {
