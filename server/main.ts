@@ -11,7 +11,7 @@ import { provide } from "./context.ts";
 import { resume } from "./controls.ts";
 import { Guard, newSecret } from "./guard.ts";
 import { listen, loadUi, serve } from "./http.ts";
-import { logTo } from "./log.ts";
+import { logToFile } from "./log.ts";
 import { Supervisor } from "./supervisor.ts";
 
 /** A newer supervisor's request to make way. A signal means the same to every version, as a route might not. */
@@ -84,7 +84,7 @@ async function main(): Promise<void> {
   await supervisor.watches.each((hadOne && last?.handedOn) || [], resume);
   quitWhenTold(supervisor, publish);
   publish({});
-  logTo(paths.log);
+  logToFile(paths.log);
   void supervisor.watches.lookForHeldWork();
 }
 

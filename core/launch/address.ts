@@ -4,12 +4,17 @@ import { parseJson, readText } from "../files.ts";
 import { holderOf } from "../lock.ts";
 import { stateDir } from "../paths.ts";
 
-type Place = "address" | "counts" | "follow" | "log" | "output" | "running" | "waiting" | "launching" | "builds";
+type File = "address" | "service" | "counts" | "follow" | "notify" | "log" | "output";
+type Folder = "running" | "waiting" | "launching" | "builds";
 
-export function supervisorPaths(agentDir: string): Record<Place, string> {
+export function supervisorPaths(agentDir: string): Record<File | Folder, string> {
   const inside = (name: string) => join(stateDir(agentDir), "supervisor", name);
   return {
     address: inside("address.json"),
+    /** The port and token that `merge-ready serve` keeps across restarts. */
+    service: inside("service.json"),
+    /** A hash of the last good `notifyCommand`. */
+    notify: inside("notify.sha256"),
     counts: inside("counts.json"),
     follow: inside("follow.json"),
     log: inside("log.jsonl"),

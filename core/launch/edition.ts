@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
+import gt from "semver/functions/gt.js";
 import * as z from "zod";
 import { ifPresent } from "../files.ts";
 import { packageRoot } from "../paths.ts";
@@ -46,7 +47,5 @@ export function ownEdition(): Edition {
 /** A newer version replaces a supervisor, and so does any change to the very files that it runs from. */
 export function supersedes(own: Edition, running: Edition): boolean {
   if (own.root === running.root) return own.version !== running.version || own.stamp !== running.stamp;
-  // "~" sorts after "-", which puts a release after its prereleases.
-  const key = ({ version }: Edition) => version.replace(/^[\d.]+$/, "$&~");
-  return key(own).localeCompare(key(running), "en", { numeric: true }) > 0;
+  return gt(own.version, running.version);
 }

@@ -16,7 +16,14 @@ export const Handover = z.object({
 export type Handover = z.infer<typeof Handover>;
 
 /** A new supervisor's one argument. */
-export const Start = z.object({ agentDir: z.string(), ui: z.string(), edition: Edition, simulated: z.boolean() });
+export const Start = z.object({
+  agentDir: z.string(),
+  ui: z.string(),
+  edition: Edition,
+  simulated: z.boolean(),
+  /** Run by `merge-ready serve`, and not started in the background by a launch. */
+  isService: z.boolean(),
+});
 export type Start = z.infer<typeof Start>;
 
 /** `env` without what marks an agent's shell or a repair, which must not follow into every later repair. */

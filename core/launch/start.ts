@@ -67,7 +67,7 @@ async function start(launch: Launch, handover: Handover): Promise<Launched> {
   const { env, launcher, model } = handover;
   const before = liveAddress(agentDir);
   const ui = await ensureUi(agentDir, env, progress);
-  const child = spawnSupervisor({ agentDir, ui, edition: ownEdition(), simulated }, env);
+  const child = spawnSupervisor({ agentDir, ui, edition: ownEdition(), simulated, isService: false }, env);
   try {
     // The supervisor loads meanwhile, and changes nothing until it has the handover.
     if (launcher && model) await checkLauncher(launcher, model);

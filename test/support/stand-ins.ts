@@ -21,5 +21,16 @@ case $command in
   *) exit 255 ;;
 esac
 `;
-  return { ssh, open: browser, "xdg-open": browser };
+  // Says in `awake.log` when it starts, and when the command that it was given ends.
+  const awake = `#!/bin/sh\necho "on $*" >> "$HOME/awake.log"\nfor last; do :; done\n"$last"\necho off >> "$HOME/awake.log"\n`;
+  // Logs to `services.log`, then does what the test has put in `services.sh`.
+  const manager = `#!/bin/sh\necho "\${0##*/} $*" >> "$HOME/services.log"\n[ ! -f "$HOME/services.sh" ] || . "$HOME/services.sh"\n`;
+  const system = {
+    caffeinate: awake,
+    "systemd-inhibit": awake,
+    systemctl: manager,
+    loginctl: manager,
+    launchctl: manager,
+  };
+  return { ssh, open: browser, "xdg-open": browser, ...system };
 }
