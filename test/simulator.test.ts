@@ -1,11 +1,14 @@
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test, vi } from "vitest";
 import {
   API_KEY,
+  aggregateJob,
   bash,
   FIX,
   GHE_COM,
   GHES,
   GitHub,
+  type Job,
+  land,
   type Machine,
   mergeStateStatus,
   type Pi,
@@ -215,6 +218,65 @@ describe("with gh and git", () => {
     await expect(machine.git(machine.home, "ls-remote", "https://elsewhere.invalid/a/b")).rejects.toThrow("403");
   });
 
+  test("gh edits, labels, comments on and asks for a review of a pull request", async () => {
+    const pull = await world.project({ draft: true, labels: ["wip"] });
+    pull.repo.push("develop");
+    pull.repo.labels.add("bug");
+    const labels = ["--add-label", "bug", "--remove-label", "wip"];
+    await gh("pr", "edit", pull.url, "--title", "New", "--body", "Why", "--base", "develop", ...labels);
+    await gh("pr", "edit", pull.url, "--add-reviewer", "reviewer");
+    await gh("pr", "ready", pull.url);
+    await gh("pr", "comment", pull.url, "--body", "Hello");
+    expect(await view(pull, "title,body,baseRefName,isDraft,labels,comments,reviewRequests,files")).toMatchObject({
+      ...{ title: "New", body: "Why", baseRefName: "develop", isDraft: false },
+      labels: [{ name: "bug" }],
+      comments: [{ body: "Hello", author: { login: "me" } }],
+      reviewRequests: [{ login: "reviewer" }],
+      files: [
+        { path: "feature-1.txt", additions: 1, deletions: 0 },
+        { path: "value.txt", additions: 1, deletions: 1 },
+      ],
+    });
+  });
+
+  test("the queue tests the merge group, and lands it", async () => {
+    const pull = await world.project({ queue: true, behind: true });
+    await gh("pr", "merge", pull.url);
+    await github.idle();
+    expect(github.did("merge", pull)).toMatchObject([{ via: "queue" }]);
+    expect(pull.repo.tip.suites.map((suite) => suite.event)).toEqual(["merge_group", "push"]);
+  });
+
+  test("a transferred repository answers to its old name", async () => {
+    const pull = await world.project();
+    const [dir, url, name] = [await world.clone(pull), pull.url, pull.repo.fullName];
+    pull.repo.rename("other/moved");
+    await machine.sh(dir, FIX);
+    await gh("api", "-XPATCH", `repos/${name}/pulls/1`, "-f", "title=Moved");
+    expect(JSON.parse(await gh("pr", "view", url, "--json", "id,url,title"))).toEqual({
+      id: pull.id,
+      url: "https://github.com/other/moved/pull/1",
+      title: "Moved",
+    });
+    expect(pull.read("value.txt")).toBe("ok\n");
+    expect(github.requests.map((request) => request.status)).toContain(307);
+  });
+
+  test("a branch whose updates are restricted refuses a push", async () => {
+    const pull = await world.project({ branch: "release/1", rules: [{ branch: "release/*", restrictUpdates: true }] });
+    await expect(machine.sh(await world.clone(pull), FIX)).rejects.toThrow("GH013");
+    expect((await read(pull, "headRef{rules(first:9){nodes{type}}}")).headRef.rules.nodes).toEqual([
+      { type: "UPDATE" },
+    ]);
+  });
+
+  test("gh switches between two accounts", async () => {
+    const two = world.newMachine({ packages: [], otherLogins: ["work"] });
+    await two.gh(two.home, "auth", "switch", "--user", "work");
+    expect(await two.gh(two.home, "api", "user", "--jq", ".login")).toBe("work");
+    expect(await two.gh(two.home, "auth", "token", "--user", "me")).toBe(github.token());
+  });
+
   test("gh also works through the socket that macOS needs", async () => {
     const mac = world.newMachine({ packages: [], env: { SSL_CERT_FILE: undefined } });
     mac.write(".config/gh/config.yml", { version: "1", http_unix_socket: world.proxy.socketPath });
@@ -343,6 +405,176 @@ describe("GraphQL", () => {
     await vi.advanceTimersByTimeAsync(3_600_000);
     controller.abort(new Error("gave up"));
     await expect(hung).rejects.toThrow("gave up");
+  });
+});
+
+describe("with no git and no socket", () => {
+  const CI = 300_000;
+  const unit: Job = {
+    name: "unit",
+    run: "npm test",
+    duration: CI,
+    on: ["pull_request", "push", "merge_group"],
+    script: ({ read }) => (read("a") && read("b") ? { state: "FAILURE", output: "a and b clash" } : undefined),
+  };
+  const jobs = [unit, aggregateJob("all-green", ["unit"])];
+  let own: GitHub;
+
+  const fields = async (pull: Pull, text: string) => (await ask(about(pull, text), own)).data.node;
+  const mutate = (name: string, pull: Pull, input = "") =>
+    ask(`mutation{${name}(input:{pullRequestId:"${pull.id}",${input}}){clientMutationId}}`, own);
+  const rest = (method: string, path: string, body?: object) =>
+    own.fetch(`https://api.github.com/repos/${path}`, {
+      method,
+      headers: { authorization: `token ${own.token()}` },
+      body: JSON.stringify(body),
+    });
+
+  beforeEach(() => {
+    vi.useFakeTimers();
+    own = new GitHub();
+  });
+  afterEach(() => vi.useRealTimers());
+
+  test("a run and its re-run test the merge with the base as it was", async () => {
+    const repo = own.repo("acme/app", { jobs });
+    const pull = repo.open({ files: { a: "1" } });
+    const broken = repo.push("main", { b: "1" });
+    pull.push();
+    expect(pull.head.results()).toMatchObject([{ name: "unit", state: "IN_PROGRESS" }]);
+    await vi.advanceTimersByTimeAsync(CI);
+    repo.push("main", { b: null });
+    await rest("POST", `acme/app/actions/jobs/${pull.head.checks[0]?.id}/rerun`);
+    await vi.advanceTimersByTimeAsync(CI);
+    expect(pull.head.checks.map(({ name, attempt, state }) => `${name} ${attempt} ${state}`)).toEqual([
+      ...["unit 1 FAILURE", "all-green 1 FAILURE"],
+      ...["unit 2 FAILURE", "all-green 2 FAILURE"],
+    ]);
+    expect(pull.head.checks[2]?.log).toContain(`Merge ${pull.headOid} into ${broken.oid}`);
+  });
+
+  test("a twin job supersedes nothing, and a later attempt does", () => {
+    const pull = own.repo(undefined, { rules: [{ checks: ["test"] }] }).open();
+    pull.check("test", "SKIPPED");
+    pull.check("test", "FAILURE", { twin: true });
+    expect(mergeStateStatus(pull)).toBe("BLOCKED");
+    pull.rerun("test", "SUCCESS");
+    expect(pull.head.results().map((row) => row.state)).toEqual(["SKIPPED", "SUCCESS"]);
+  });
+
+  test("the queue drops what fails in its group, and tests those behind it again", async () => {
+    const repo = own.repo(undefined, { jobs, rules: [{ checks: ["all-green"], mergeQueue: "SQUASH" }] });
+    const pulls = ["a", "b", "c"].map((path) => repo.open({ files: { [path]: "1" } }));
+    for (const pull of pulls) await mutate("enablePullRequestAutoMerge", pull);
+    await vi.advanceTimersByTimeAsync(3 * CI);
+    expect(pulls.map((pull) => pull.state)).toEqual(["MERGED", "OPEN", "MERGED"]);
+    expect(repo.read("main", "b")).toBeUndefined();
+    const removal = "...on RemovedFromMergeQueueEvent{reason actor{login} beforeCommit{statusCheckRollup{state}}}";
+    expect(
+      await fields(
+        pulls[1] as Pull,
+        `mergeStateStatus autoMergeRequest{enabledAt} timelineItems(last:1){nodes{${removal}}}`,
+      ),
+    ).toEqual({
+      mergeStateStatus: "CLEAN",
+      autoMergeRequest: null,
+      timelineItems: {
+        nodes: [
+          {
+            reason: "failed_checks",
+            actor: { login: "github-merge-queue" },
+            beforeCommit: { statusCheckRollup: { state: "FAILURE" } },
+          },
+        ],
+      },
+    });
+  });
+
+  test("auto-merge lands by itself with its message, unless it is disabled", async () => {
+    const repo = own.repo(undefined, { jobs, rules: [{ checks: ["unit"] }] });
+    const [armed, disarmed] = [repo.open(), repo.open()];
+    for (const pull of [armed, disarmed]) {
+      await mutate("enablePullRequestAutoMerge", pull, 'mergeMethod:SQUASH,commitHeadline:"Head",commitBody:"Body"');
+    }
+    await mutate("disablePullRequestAutoMerge", disarmed);
+    await vi.advanceTimersByTimeAsync(CI);
+    expect([armed.state, disarmed.state, repo.tip.message]).toEqual(["MERGED", "OPEN", "Head\n\nBody"]);
+    expect((await mutate("enablePullRequestAutoMerge", disarmed)).errors[0].message).toContain("clean status");
+  });
+
+  test("a child stays on its squashed parent's branch until that is deleted, and then conflicts", async () => {
+    const repo = own.repo("acme/app");
+    const parent = repo.open({ files: { a: "1" } });
+    const child = repo.open({ base: parent.branch, files: { a: "2" } });
+    land(parent, "SQUASH");
+    expect([child.base, child.conflicts]).toEqual([parent.branch, false]);
+    await rest("DELETE", `acme/app/git/refs/heads/${parent.branch}`);
+    expect([child.base, child.conflicts]).toEqual(["main", true]);
+  });
+
+  test("the timeline keeps its order, and is filtered by type", async () => {
+    const pull = own.repo().open({ draft: true });
+    pull.repo.push("develop");
+    pull.markReady();
+    pull.retarget("develop");
+    pull.comment("Hello");
+    pull.forcePush({ a: "1" });
+    const types = async (filter = "") =>
+      (await fields(pull, `timelineItems(last:9,${filter}){nodes{__typename}}`)).timelineItems.nodes.map(
+        (node: { __typename: string }) => node.__typename,
+      );
+    expect((await types()).join(" ")).toBe(
+      "ReadyForReviewEvent BaseRefChangedEvent IssueComment PullRequestCommit HeadRefForcePushedEvent",
+    );
+    expect(await types("itemTypes:[BASE_REF_CHANGED_EVENT]")).toEqual(["BaseRefChangedEvent"]);
+  });
+
+  test("a review keeps its body and commit, and a reaction its author", async () => {
+    const pull = own.repo().open();
+    const { oid } = pull.review("COMMENTED", "codex[bot]", "P1");
+    pull.push();
+    pull.react("EYES", "codex[bot]");
+    pull.react("EYES", "visitor")();
+    pull.react("HEART", "visitor");
+    const asked = "reviews(last:9){nodes{body commit{oid}}} reactions(first:9,content:EYES){nodes{user{login}}}";
+    expect(await fields(pull, asked)).toEqual({
+      reviews: { nodes: [{ body: "P1", commit: { oid } }] },
+      reactions: { nodes: [{ user: { login: "codex[bot]" } }] },
+    });
+  });
+
+  test("commits compare by their files, and a history is filtered by date and path", async () => {
+    const repo = own.repo("acme/app");
+    const first = repo.push("main", { a: "1\n", b: "1\n" });
+    vi.advanceTimersByTime(CI);
+    const second = repo.push("main", { a: "2\n", b: null });
+    repo.push("main", { c: "1\n" });
+    expect((await (await rest("GET", `acme/app/compare/${first.oid}...${second.oid}`)).json()).files).toMatchObject([
+      { filename: "a", status: "modified", patch: "@@ -1,1 +1,1 @@\n-1\n+2" },
+      { filename: "b", status: "removed" },
+    ]);
+    const history = `history(first:9,path:"a",since:"${new Date().toISOString()}"){nodes{oid}}`;
+    const { baseRef } = await fields(repo.open(), `baseRef{target{...on Commit{${history}}}}`);
+    expect(baseRef.target.history.nodes).toEqual([{ oid: second.oid }]);
+  });
+
+  test("too large a query gives partial data", async () => {
+    const repo = own.repo();
+    const ids = [repo.open().id, repo.open().id];
+    own.maxPullsPerQuery = 1;
+    expect(await ask(`{nodes(ids:${JSON.stringify(ids)}){...on PullRequest{number}}}`, own)).toMatchObject({
+      data: { nodes: [{ number: 1 }, null] },
+      errors: [{ type: "RESOURCE_LIMITS_EXCEEDED" }],
+    });
+  });
+
+  test("a change that is not modelled fails, and changes nothing", async () => {
+    const pull = own.repo("acme/app").open({ title: "Old" });
+    expect((await mutate("revertPullRequest", pull)).errors).toHaveLength(1);
+    expect((await mutate("updatePullRequest", pull, 'title:"New",milestoneId:"M"')).errors).toHaveLength(1);
+    expect((await rest("PATCH", "acme/app/pulls/1", { title: "New", maintainer_can_modify: true })).status).toBe(501);
+    expect((await rest("POST", "acme/app/merges", {})).status).toBe(501);
+    expect([pull.title, own.unmodelled.length]).toEqual(["Old", 4]);
   });
 });
 

@@ -7,6 +7,9 @@ import type { Repo } from "./repo.ts";
 import { type Call, type Json, json } from "./wire.ts";
 
 const UPDATE_HOOK = `#!/bin/sh
+for branch in $RESTRICTED_BRANCHES; do
+  [ "$1" = "refs/heads/$branch" ] && echo "error: GH013: Repository rule violations found for $1." >&2 && exit 1
+done
 [ -z "$ONLY_BRANCHES" ] && exit 0
 for branch in $ONLY_BRANCHES; do [ "$1" = "refs/heads/$branch" ] && exit 0; done
 echo "permission denied" >&2
@@ -35,12 +38,14 @@ export async function serveGit(call: Call): Promise<Response> {
   }
   if (batch) return lfsBatch(call, repo, batch);
   if (rest.startsWith("/info/lfs/")) return lfsObject(call, repo, rest);
-  const response = await backend(call, repo.bare, rest, only);
+  const restricted = [...repo.branches.keys()].filter((branch) => repo.isRestricted(branch, log.login));
+  const limits = { ONLY_BRANCHES: only?.join(" "), RESTRICTED_BRANCHES: restricted.join(" ") };
+  const response = await backend(call, repo.bare, rest, limits);
   if (writes && log.method === "POST") repo.sync(log.login as string);
   return response;
 }
 
-async function backend({ log, url, body }: Call, bare: Bare, rest: string, only: string[] = []): Promise<Response> {
+async function backend({ log, url, body }: Call, bare: Bare, rest: string, limits: object): Promise<Response> {
   const hook = join(bare.dir, "hooks", "update");
   if (!existsSync(hook)) {
     mkdirSync(join(bare.dir, "hooks"), { recursive: true });
@@ -58,7 +63,7 @@ async function backend({ log, url, body }: Call, bare: Bare, rest: string, only:
     CONTENT_TYPE: log.headers["content-type"],
     CONTENT_LENGTH: String(body.length),
     HTTP_CONTENT_ENCODING: log.headers["content-encoding"],
-    ONLY_BRANCHES: only.join(" "),
+    ...limits,
   };
   const child = spawn("git", ["http-backend"], { env, stdio: ["pipe", "pipe", "ignore"] });
   // The backend may refuse a request without reading it.

@@ -2,11 +2,13 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { devNull, tmpdir } from "node:os";
 import { join } from "node:path";
+import type { Change, Files, Header, History } from "./history.ts";
 
-/** Path to content. `null` deletes, and content that starts with `#!` is executable. */
-export type Files = Record<string, string | null | { submodule: string }>;
+export type { Files };
 
 export const NO_COMMIT = "0".repeat(40);
+
+const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 
 export const serverEnv = {
   PATH: process.env.PATH,
@@ -23,8 +25,8 @@ function git(cwd: string, args: string[], input?: string, env = {}): string {
 }
 
 /** A bare repository on disk. Every call is local, so it can be synchronous. */
-export class Bare {
-  readonly dir: string;
+export class Bare implements History {
+  dir: string;
 
   constructor(dir: string, defaultBranch: string, parent?: Bare) {
     this.dir = dir;
@@ -65,10 +67,50 @@ export class Bare {
   }
 
   commitTree(tree: string, parents: string[], message: string): string {
-    return this.run("commit-tree", tree, ...parents.flatMap((parent) => ["-p", parent]), "-m", message);
+    const date = `${Math.floor(Date.now() / 1000)} +0000`;
+    const args = ["commit-tree", tree, ...parents.flatMap((parent) => ["-p", parent]), "-m", message];
+    return git(this.dir, args, undefined, { GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date }).trim();
   }
 
-  /** The merged tree, or undefined on a conflict. */
+  header(oid: string): Header | undefined {
+    const raw = this.attempt("cat-file", "commit", oid);
+    if (!raw) return undefined;
+    const header = raw.slice(0, raw.indexOf("\n\n"));
+    const second = Number(/^committer .* (\d+) \S+$/m.exec(header)?.[1]);
+    return {
+      parents: [...header.matchAll(/^parent (\w+)/gm)].map((match) => match[1] as string),
+      message: raw.slice(header.length).trim(),
+      // Git keeps whole seconds, and a test does many things within one.
+      at: Math.min(Date.now(), second * 1000 + 999),
+      signed: /^(gpgsig|committer GitHub) /m.test(header),
+    };
+  }
+
+  read(oid: string, path: string): string | undefined {
+    return this.attempt("show", `${oid}:${path}`);
+  }
+
+  mergeBase(one: string, other: string): string {
+    return this.run("merge-base", one, other);
+  }
+
+  between(from: string | undefined, to: string): string[] {
+    return this.run("rev-list", "--reverse", from ? `${from}..${to}` : to)
+      .split("\n")
+      .filter(Boolean);
+  }
+
+  changes(from: string | undefined, to: string): Change[] {
+    const diff = (...args: string[]) =>
+      this.run("--literal-pathspecs", "diff-tree", "-r", from ?? EMPTY_TREE, to, ...args);
+    return [...diff("-z").matchAll(/ (\w+) (\w)\0([^\0]+)/g)].map(([, blob = "", letter, path = ""]) => ({
+      path,
+      status: letter === "A" ? "added" : letter === "D" ? "removed" : "modified",
+      blob,
+      patch: /^@@.*/ms.exec(diff("-p", "--", path))?.[0] ?? "",
+    }));
+  }
+
   mergeTree(ours: string, theirs: string): string | undefined {
     return this.attempt("merge-tree", "--write-tree", ours, theirs)?.trim();
   }

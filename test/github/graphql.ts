@@ -92,17 +92,23 @@ function resolver(github: GitHub): GraphQLFieldResolver<Json, unknown> {
     const { message = "Resource not accessible by personal access token", type, extensions } = fault;
     return Object.assign(new Refusal(403, message, type), { extensions });
   };
+  const pullsRead = new Set<string>();
+  const enter = (path: object, id: string) => {
+    pullAt.set(path, id);
+    if (pullsRead.size < github.maxPullsPerQuery) pullsRead.add(id);
+    if (!pullsRead.has(id))
+      throw new Refusal(200, "Resource limits for this query exceeded.", "RESOURCE_LIMITS_EXCEEDED");
+  };
   return (source, args, _, { fieldName, parentType, returnType, path }) => {
     const field = `${parentType.name}.${fieldName}`;
-    if (parentType.name === "PullRequest") pullAt.set(path, source.id);
+    if (parentType.name === "PullRequest") enter(path, source.id);
     const fault = faultAt(field, path);
     if (fault) throw fault;
     const value = typeof source[fieldName] === "function" ? source[fieldName](args) : source[fieldName];
-    if (source[fieldName] === undefined && isNonNullType(returnType)) {
-      github.unmodelled.push(field);
-      throw new Error(`The simulator does not model ${field}`);
-    }
-    if (value && getNamedType(returnType).name.endsWith("Connection")) {
+    const isConnection = getNamedType(returnType).name.endsWith("Connection");
+    const needsModel = isNonNullType(returnType) || isConnection || ["Query", "Mutation"].includes(parentType.name);
+    if (source[fieldName] === undefined && needsModel) throw github.lacks(field);
+    if (value && isConnection) {
       return connection(Array.isArray(value) ? { items: value } : value, args);
     }
     return Array.isArray(value) ? value.map((item) => faultAt(item?.__typename, path) ?? item) : value;

@@ -2,9 +2,11 @@ import { randomBytes } from "node:crypto";
 import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { type Action, settleAutoMerge } from "./actions.ts";
+import { type Action, Refusal, settleAutoMerge } from "./actions.ts";
 import type { Commit } from "./commit.ts";
+import { MemoryHistory } from "./history.ts";
 import type { Pull, Thread } from "./pull.ts";
+import { settleQueue } from "./queue.ts";
 import { Repo, type RepoOptions } from "./repo.ts";
 import { Runner } from "./runner.ts";
 import { type Fault, type Logged, serve } from "./wire.ts";
@@ -21,9 +23,11 @@ export class GitHub {
   readonly repos: Repo[] = [];
   readonly nodes = new Map<string, Repo | Pull | Thread | Commit>();
   readonly runner = new Runner();
+  /** The history of every repository that has no git. */
+  readonly memory = new MemoryHistory();
   readonly requests: Logged[] = [];
   readonly actions: Action[] = [];
-  /** Non-null GraphQL fields and REST routes that were asked for but are not simulated. */
+  /** Fields, mutations, inputs and routes that were asked for but are not simulated. */
   readonly unmodelled: string[] = [];
   readonly tokens = new Map<string, { host: string; login: string }>();
   readonly faults = new Set<Fault>();
@@ -35,6 +39,8 @@ export class GitHub {
   /** Milliseconds added to each new connection and to each request. */
   delay = { connection: 0, request: 0 };
   hourlyLimit = 5000;
+  /** A query that reads more pull requests than this gets the first ones, and a resource-limit error for the rest. */
+  maxPullsPerQuery = Number.POSITIVE_INFINITY;
   private readonly budgets = new Map<string, { used: number; resetAt: number }>();
   private folder?: string;
   // Real ids no longer fit in 32 bits.
@@ -52,15 +58,31 @@ export class GitHub {
   }
 
   repo(fullName = `acme/app-${this.repos.length + 1}`, options: RepoOptions = {}): Repo {
-    if (this.find(options.host ?? "github.com", fullName)) throw new Error(`${fullName} already exists`);
+    if (this.find(options.host ?? "github.com", fullName)?.fullName === fullName)
+      throw new Error(`${fullName} already exists`);
     const repo = new Repo(this, fullName, options);
     this.repos.push(repo);
     this.nodes.set(repo.id, repo);
     return repo;
   }
 
+  /** By its name, or else by a name that it once had. */
   find(host: string, fullName: string): Repo | undefined {
-    return this.repos.find((repo) => repo.host === host && repo.fullName.toLowerCase() === fullName.toLowerCase());
+    const here = this.repos.filter((repo) => repo.host === host);
+    const isIt = (name: string) => name.toLowerCase() === fullName.toLowerCase();
+    return here.find((repo) => isIt(repo.fullName)) ?? here.findLast((repo) => repo.formerNames.some(isIt));
+  }
+
+  /** Notes what the simulator lacks, and gives the error for the client. */
+  lacks(what: string): Refusal {
+    this.unmodelled.push(what);
+    return new Refusal(501, `The simulator does not model ${what}`);
+  }
+
+  /** Throws if `input` has a value outside the space-separated `fields`. */
+  expectOnly(kind: string, input: object, fields: string): void {
+    const other = Object.entries(input).find(([name, value]) => value !== null && !fields.split(" ").includes(name));
+    if (other) throw this.lacks(`${kind} ${other[0]}`);
   }
 
   /** The login's token for that host, and a new one after `revoke`. */
@@ -117,10 +139,15 @@ export class GitHub {
   async idle(): Promise<void> {
     await this.runner.idle();
     this.settle();
+    await this.runner.idle();
   }
 
+  /** Lets auto-merge and the merge queue act. It happens by itself after each job and before each API request. */
   settle(): void {
-    for (const repo of this.repos) repo.pulls.forEach(settleAutoMerge);
+    for (const repo of this.repos) {
+      repo.pulls.forEach(settleAutoMerge);
+      settleQueue(repo);
+    }
   }
 
   /** Forgets faults, delay, spent points and the logs. Repositories stay. */
@@ -128,6 +155,7 @@ export class GitHub {
     for (const store of [this.faults, this.fieldFaults, this.budgets]) store.clear();
     for (const log of [this.requests, this.actions]) log.length = 0;
     this.delay = { connection: 0, request: 0 };
+    this.maxPullsPerQuery = Number.POSITIVE_INFINITY;
   }
 
   async stop(): Promise<void> {

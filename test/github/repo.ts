@@ -1,7 +1,8 @@
-import { createHash } from "node:crypto";
-import { join } from "node:path";
+import { mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { Commit, type Job } from "./commit.ts";
-import { Bare, type Files } from "./git.ts";
+import { Bare } from "./git.ts";
+import type { Change, Files, History } from "./history.ts";
 import type { GitHub } from "./index.ts";
 import { Pull, type PullOptions } from "./pull.ts";
 import type { Rules } from "./rules.ts";
@@ -11,9 +12,21 @@ export type MergeMethod = "MERGE" | "SQUASH" | "REBASE";
 export type Comparison = { aheadBy: number; behindBy: number; conflicts: boolean; commits: string[] };
 
 export type RepoOptions = Partial<
-  Pick<Repo, "host" | "private" | "archived" | "defaultBranch" | "parent" | "rules" | "jobs" | "mergeMethods">
+  Pick<
+    Repo,
+    | "host"
+    | "private"
+    | "archived"
+    | "defaultBranch"
+    | "parent"
+    | "rules"
+    | "jobs"
+    | "mergeMethods"
+    | "deleteBranchOnMerge"
+    | "autoMergeAllowed"
+  >
 > & {
-  /** The first commit. Without it there is no git repository, and commits are only ids. */
+  /** The first commit. Without it there is no git repository, and history is kept in memory. */
   files?: Files;
   /** Added to the defaults: `me`, `teammate` and `reviewer` can write. */
   permissions?: Repo["permissions"];
@@ -22,13 +35,21 @@ export type RepoOptions = Partial<
 export class Repo {
   readonly github: GitHub;
   readonly id: string;
-  readonly owner: string;
-  readonly name: string;
   readonly bare?: Bare;
+  readonly history: History;
   readonly lfs: Map<string, Buffer>;
   readonly branches = new Map<string, string>();
   readonly commits = new Map<string, Commit>();
   readonly pulls: Pull[] = [];
+  /** The merge queue's entries, first to land first. */
+  queue: Pull[] = [];
+  readonly formerNames: string[] = [];
+  /** The labels that exist, whether or not a pull request has them. */
+  readonly labels = new Set<string>();
+  owner: string;
+  name: string;
+  deleteBranchOnMerge = false;
+  autoMergeAllowed = true;
   host = "github.com";
   private = false;
   archived = false;
@@ -49,8 +70,9 @@ export class Repo {
     const team: Repo["permissions"] = this.parent ? {} : { me: "WRITE", teammate: "WRITE", reviewer: "WRITE" };
     this.permissions = { ...team, [this.owner]: "ADMIN", ...permissions };
     if (files || this.parent?.bare) {
-      this.bare = new Bare(join(github.root, this.host, `${fullName}.git`), this.defaultBranch, this.parent?.bare);
+      this.bare = new Bare(this.claimFolder(), this.defaultBranch, this.parent?.bare);
     }
+    this.history = this.bare ?? github.memory;
     if (this.parent) for (const [branch, oid] of this.parent.branches) this.branches.set(branch, oid);
     else this.push(this.defaultBranch, files, { message: "Start the project" });
   }
@@ -80,7 +102,26 @@ export class Repo {
   }
 
   rulesFor(branch: string): Rules[] {
-    return this.rules.filter((rules) => (rules.branch ?? this.defaultBranch) === branch);
+    const matches = (pattern: string) =>
+      pattern.endsWith("*") ? branch.startsWith(pattern.slice(0, -1)) : pattern === branch;
+    return this.rules.filter((rules) => matches(rules.branch ?? this.defaultBranch));
+  }
+
+  isRestricted(branch: string, login: string | undefined): boolean {
+    const isAdmin = this.permission(login) === "ADMIN";
+    return this.rulesFor(branch).some((rules) => rules.restrictUpdates && (!isAdmin || rules.enforceAdmins));
+  }
+
+  /** Renames or transfers it. Every id stays, and the old name leads here until a new repository takes it. */
+  rename(fullName: string): void {
+    this.formerNames.push(this.fullName);
+    [this.owner, this.name] = fullName.split("/") as [string, string];
+    this.permissions[this.owner] = "ADMIN";
+    if (!this.bare) return;
+    const [before, after] = [this.bare.dir, this.claimFolder()];
+    renameSync(before, after);
+    symlinkSync(after, before);
+    this.bare.dir = after;
   }
 
   fork(owner: string, options: RepoOptions = {}): Repo {
@@ -100,16 +141,9 @@ export class Repo {
   /** Commits on the server, as someone else's push would. */
   push(branch: string, files: Files = {}, { message = `Change ${branch}`, by = "teammate", from = "" } = {}): Commit {
     const parent = this.branches.get(branch) ?? this.branches.get(from || this.defaultBranch);
-    const oid = this.bare?.commit(parent, files, message) ?? this.invent(parent ? [parent] : [], message);
+    const oid = this.history.commit(parent, files, message);
     this.move(branch, oid, by);
     return this.commit(oid);
-  }
-
-  /** A commit id with no git object behind it. */
-  invent(parents: string[], message: string): string {
-    const oid = createHash("sha1").update(String(this.github.nextId())).digest("hex");
-    Object.assign(this.commit(oid), { parents, message });
-    return oid;
   }
 
   /** Points a branch at a commit, or deletes it, with all that follows from a push. */
@@ -119,11 +153,27 @@ export class Repo {
     else this.branches.delete(branch);
     if (oid && branch === this.defaultBranch) this.github.runner.start(this.commit(oid), "push");
     for (const pull of this.openPulls()) {
-      if (pull.headRepo === this && pull.branch === branch) pull.follow();
-      if (pull.repo !== this || pull.base !== branch || !oid || !this.bare?.contains(oid, pull.headOid)) continue;
-      pull.end("MERGED", oid);
-      this.github.actions.push({ type: "merge", by, pull, via: "push", head: pull.headOid });
+      if (pull.headRepo === this && pull.branch === branch) pull.follow(by);
+      if (pull.repo !== this || pull.base !== branch) continue;
+      if (!oid) this.loseBase(pull, by);
+      else if (this.history.contains(oid, pull.headOid)) {
+        pull.end("MERGED", oid, by);
+        this.github.actions.push({ type: "merge", by, pull, via: "push", head: pull.headOid });
+      }
     }
+  }
+
+  /** A pull request on a merged one's deleted branch moves to that one's base. On any other, it closes. */
+  private loseBase(pull: Pull, by: string): void {
+    const parent = this.pulls.findLast(
+      (it) => it.state === "MERGED" && it.headRepo === this && it.branch === pull.base,
+    );
+    if (!parent) {
+      pull.end("CLOSED", undefined, by);
+      return;
+    }
+    pull.record("AutomaticBaseChangeSucceededEvent", by, { fields: { oldBase: pull.base, newBase: parent.base } });
+    pull.base = parent.base;
   }
 
   /** Takes in what a real `git push` changed. */
@@ -141,14 +191,7 @@ export class Repo {
   commit(oid: string): Commit {
     const known = this.commits.get(oid);
     if (known) return known;
-    const commit = new Commit(this, oid);
-    const raw = this.bare?.attempt("cat-file", "commit", oid);
-    if (raw) {
-      const header = raw.slice(0, raw.indexOf("\n\n"));
-      commit.parents = [...header.matchAll(/^parent (\w+)/gm)].map((match) => match[1] as string);
-      commit.message = raw.slice(header.length).trim();
-      commit.signed = /^(gpgsig|committer GitHub) /m.test(header);
-    }
+    const commit = Object.assign(new Commit(this, oid), this.history.header(oid));
     this.commits.set(oid, commit);
     this.github.nodes.set(`C_${this.id}_${oid}`, commit);
     return commit;
@@ -159,7 +202,7 @@ export class Repo {
     const number = /^(?:refs\/)?pull\/(\d+)\/head$/.exec(name)?.[1];
     const pull = this.pulls.find((it) => `${it.number}` === number || `${it.headRepo.owner}:${it.branch}` === name);
     const oid = pull?.headOid ?? this.branches.get(name.replace(/^refs\/heads\/|^[^:]+:/, ""));
-    if (oid || this.commits.has(name)) return this.commit(oid ?? name);
+    if (oid || this.commits.has(name) || (!this.bare && this.history.header(name))) return this.commit(oid ?? name);
     const found = this.bare?.attempt("rev-parse", "--verify", "--end-of-options", `${name}^{commit}`);
     return found ? this.commit(found.trim()) : undefined;
   }
@@ -170,31 +213,39 @@ export class Repo {
 
   /** A file's content at a branch or commit. */
   read(ref: string, path: string): string | undefined {
-    return this.bare?.attempt("show", `${ref}:${path}`);
+    return this.history.read(this.branches.get(ref) ?? ref, path);
   }
 
   compare(base: string, head: string): Comparison {
     const key = `${base}...${head}`;
     const known = this.comparisons.get(key);
     if (known) return known;
-    const commits = this.between(base, head);
-    const behindBy = this.between(head, base).length;
-    const conflicts = behindBy > 0 && this.bare !== undefined && this.bare.mergeTree(base, head) === undefined;
+    const commits = this.history.between(base, head);
+    const behindBy = this.history.between(head, base).length;
+    const conflicts = behindBy > 0 && this.history.mergeTree(base, head) === undefined;
     this.comparisons.set(key, { aheadBy: commits.length, behindBy, conflicts, commits });
     return this.compare(base, head);
   }
 
-  /** Commits that `to` has and `from` lacks, oldest first. */
-  private between(from: string, to: string): string[] {
-    if (this.bare) return this.bare.run("rev-list", "--reverse", `${from}..${to}`).split("\n").filter(Boolean);
-    const shared = this.ancestors(from);
-    return [...this.ancestors(to)].filter((oid) => !shared.has(oid)).reverse();
+  /** What `head` changed since it parted from `base`, as a pull request shows it. */
+  changes(base: string, head: string): Change[] {
+    return this.history.changes(this.history.mergeBase(base, head), head);
   }
 
-  private ancestors(tip: string): Set<string> {
-    const seen = new Set([tip]);
-    for (const oid of seen) for (const parent of this.commit(oid).parents) seen.add(parent);
-    return seen;
+  /** The commit and its ancestors, newest first. */
+  log(tip: string, { path, since, until }: { path?: string; since?: string; until?: string } = {}): Commit[] {
+    const isWithin = ({ at }: Commit) => !(at < Date.parse(since ?? "") || at > Date.parse(until ?? ""));
+    const touches = (commit: Commit) => commit.changes.some((change) => `${change.path}/`.startsWith(`${path}/`));
+    const all = this.history.between(undefined, tip).map((oid) => this.commit(oid));
+    return all.filter((commit) => isWithin(commit) && (!path || touches(commit))).reverse();
+  }
+
+  /** The stand-in for ssh finds a repository by this path, where a renamed one may have left a link. */
+  private claimFolder(): string {
+    const folder = join(this.github.root, this.host, `${this.fullName}.git`);
+    mkdirSync(dirname(folder), { recursive: true });
+    rmSync(folder, { force: true, recursive: true });
+    return folder;
   }
 
   private openPulls(): Pull[] {

@@ -1,6 +1,17 @@
 import { Readable } from "node:stream";
-import { merge, Refusal, rerun, updateBranch } from "./actions.ts";
-import { type Check, checkUrl, isFinished, isPassing, latestChecks, runUrl, suiteState } from "./commit.ts";
+import { comment, edit, merge, Refusal, requestReviews, rerun, updateBranch } from "./actions.ts";
+import {
+  type Check,
+  type Commit,
+  checkUrl,
+  isFinished,
+  isPassing,
+  latestChecks,
+  runUrl,
+  type Suite,
+  suiteState,
+} from "./commit.ts";
+import { type Change, countLines } from "./history.ts";
 import type { Pull } from "./pull.ts";
 import type { Repo } from "./repo.ts";
 import { mergeability } from "./views/pull.ts";
@@ -8,7 +19,7 @@ import { type Call, type Json, json } from "./wire.ts";
 
 export const LOG_HOST = "results.actions.githubusercontent.com";
 
-type Context = { repo: Repo; by: string; id: string; body: Json };
+type Context = { repo: Repo; by: string; id: string; body: Json; query: Record<string, string> };
 
 function found<T>(value: T | undefined | null): T {
   if (!value) throw new Refusal(404, "Not Found");
@@ -38,6 +49,8 @@ function pullJson(pull: Pull) {
     node_id: pull.id,
     number: pull.number,
     title: pull.title,
+    body: pull.body || null,
+    labels: pull.labels.map((name) => ({ name })),
     html_url: pull.url,
     state: pull.state === "OPEN" ? "open" : "closed",
     draft: pull.draft,
@@ -59,7 +72,9 @@ function jobJson(check: Check) {
     id,
     name,
     run_id: suite.runId,
-    run_attempt: suite.attempt,
+    run_attempt: check.attempt,
+    started_at: new Date(check.at),
+    completed_at: isFinished(check.state) ? new Date(check.endedAt ?? check.at) : null,
     workflow_name: suite.workflow,
     head_sha: suite.commit.oid,
     html_url: checkUrl(check),
@@ -68,15 +83,93 @@ function jobJson(check: Check) {
   };
 }
 
+function runJson(suite: Suite) {
+  const { commit, base } = suite;
+  const pulls = commit.repo.pulls.filter((pull) => pull.headOid === commit.oid && pull.headRepo === pull.repo);
+  return {
+    id: suite.runId,
+    name: suite.workflow,
+    event: suite.event,
+    run_attempt: suite.attempt,
+    check_suite_id: suite.id,
+    created_at: new Date(suite.at),
+    head_sha: commit.oid,
+    html_url: runUrl(suite),
+    ...progress(suiteState(suite)),
+    pull_requests: pulls.map((pull) => ({
+      number: pull.number,
+      head: { ref: pull.branch, sha: pull.headOid },
+      base: { ref: pull.base, sha: base ?? pull.baseOid },
+    })),
+  };
+}
+
+function commitJson({ oid, message, at, parents }: Commit) {
+  const date = { date: new Date(at) };
+  return { sha: oid, commit: { message, author: date, committer: date }, parents: parents.map((sha) => ({ sha })) };
+}
+
+function fileJson(change: Change) {
+  return { filename: change.path, status: change.status, sha: change.blob, patch: change.patch, ...countLines(change) };
+}
+
+function page<T>(items: T[], { query }: Context): T[] {
+  const size = Math.min(100, Number(query.per_page ?? 30));
+  const start = (Number(query.page ?? 1) - 1) * size;
+  return items.slice(start, start + size);
+}
+
 function mergeRoute(context: Context, via: "rest" | "async") {
   const { by, body } = context;
-  return merge(pullOf(context), { by, via, pinned: body.sha, method: body.merge_method?.toUpperCase() });
+  if ((body.merge_action ?? "default") !== "default")
+    throw context.repo.github.lacks(`merge_action ${body.merge_action}`);
+  const message = { headline: body.commit_title, body: body.commit_message };
+  return merge(pullOf(context), { by, via, pinned: body.sha, method: body.merge_method?.toUpperCase(), ...message });
 }
+
+/** The body fields that each route models. Any other is an error, never ignored. */
+const bodies: Record<string, string> = {
+  "PATCH /pulls/*": "title body base state",
+  "PUT /pulls/*/merge": "sha merge_method commit_title commit_message",
+  "PUT /pulls/*/merge-async": "sha merge_action merge_method commit_title commit_message",
+  "PUT /pulls/*/update-branch": "expected_head_sha",
+  "POST /pulls/*/requested_reviewers": "reviewers team_reviewers",
+  "POST /issues/*/comments": "body",
+  "POST /issues/*/labels": "labels",
+};
 
 /** Routes under /repos/OWNER/NAME. `*` is the id. */
 const routes: Record<string, (context: Context) => Response> = {
   "GET ": ({ repo }) => json(repoJson(repo)),
   "GET /pulls/*": (context) => json(pullJson(pullOf(context))),
+  "PATCH /pulls/*": (context) => {
+    edit(pullOf(context), { ...context.body, state: context.body.state?.toUpperCase() }, context.by);
+    return json(pullJson(pullOf(context)));
+  },
+  "GET /pulls/*/files": (context) => json(page(pullOf(context).changes, context).map(fileJson)),
+  "GET /pulls/*/commits": (context) => json(page(pullOf(context).commits, context).map(commitJson)),
+  "POST /pulls/*/requested_reviewers": (context) => {
+    const { reviewers = [], team_reviewers: teams = [] } = context.body;
+    const wanted = [...reviewers.map((login: string) => ({ login })), ...teams.map((team: string) => ({ team }))];
+    requestReviews(pullOf(context), wanted, context.by);
+    return json(pullJson(pullOf(context)), 201);
+  },
+  "POST /issues/*/comments": (context) => {
+    const { id, body } = comment(pullOf(context), context.body.body, context.by);
+    return json({ id, node_id: `IC_${id}`, body, html_url: `${pullOf(context).url}#issuecomment-${id}` }, 201);
+  },
+  "POST /issues/*/labels": (context) => {
+    edit(pullOf(context), { addLabels: context.body.labels }, context.by);
+    return json(pullJson(pullOf(context)).labels);
+  },
+  "GET /commits": (context) => {
+    const { repo, query } = context;
+    return json(page(repo.log(found(repo.find(query.sha ?? repo.defaultBranch)).oid, query), context).map(commitJson));
+  },
+  "GET /commits/*": ({ repo, id }) => {
+    const commit = found(repo.find(id));
+    return json({ ...commitJson(commit), files: commit.changes.map(fileJson) });
+  },
   "PUT /pulls/*/merge": (context) => json({ sha: mergeRoute(context, "rest"), merged: true, message: "Merged" }),
   "PUT /pulls/*/merge-async": (context) =>
     json({ status: "merged", details: { sha: mergeRoute(context, "async") } }, 202),
@@ -99,7 +192,15 @@ const routes: Record<string, (context: Context) => Response> = {
     const [base = "", head = ""] = id.split("...").map((name) => found(repo.find(name)).oid);
     const { aheadBy, behindBy, commits } = repo.compare(base, head);
     const status = [aheadBy ? "ahead" : "identical", aheadBy ? "diverged" : "behind"][Math.sign(behindBy)];
-    return json({ status, ahead_by: aheadBy, behind_by: behindBy, commits: commits.map((sha) => ({ sha })) });
+    return json({
+      status,
+      ahead_by: aheadBy,
+      behind_by: behindBy,
+      total_commits: aheadBy,
+      merge_base_commit: commitJson(repo.commit(repo.history.mergeBase(base, head))),
+      commits: commits.map((oid) => commitJson(repo.commit(oid))),
+      files: repo.changes(base, head).slice(0, 300).map(fileJson),
+    });
   },
   "DELETE /git/refs/heads/**": ({ repo, id, by }) => {
     found(repo.canWrite(by) && repo.branches.get(id));
@@ -119,14 +220,10 @@ const routes: Record<string, (context: Context) => Response> = {
         return { path, start_line: line, end_line: line, annotation_level: level.toLowerCase(), title, message };
       }),
     ),
-  "GET /actions/runs/*": (context) => {
-    const suite = runOf(context);
-    const run = { id: suite.runId, name: suite.workflow, event: suite.event, run_attempt: suite.attempt };
-    return json({ ...run, head_sha: suite.commit.oid, html_url: runUrl(suite), ...progress(suiteState(suite)) });
-  },
+  "GET /actions/runs/*": (context) => json(runJson(runOf(context))),
   "GET /actions/runs/*/jobs": (context) => {
-    const jobs = latestChecks(runOf(context)).map(jobJson);
-    return json({ total_count: jobs.length, jobs });
+    const jobs = context.query.filter === "all" ? runOf(context).checks : latestChecks(runOf(context));
+    return json({ total_count: jobs.length, jobs: page(jobs, context).map(jobJson) });
   },
   "POST /actions/runs/*/rerun": (context) => rerunRoute(context, () => true),
   "POST /actions/runs/*/rerun-failed-jobs": (context) => rerunRoute(context, (check) => !isPassing(check.state)),
@@ -143,27 +240,47 @@ function rerunRoute(context: Context, wanted: (check: Check) => boolean): Respon
   return json({}, 201);
 }
 
-export function serveRest({ github, log, host, path, body }: Call): Response {
-  const by = log.login as string;
-  if (path === "/" || path === "") return json({});
-  if (path === "/meta") return json({ installed_version: "3.14.0" });
-  if (path === "/user") return json({ login: by, type: "User" });
-  const [, fullName = "", rest = ""] = /^\/repos\/([^/]+\/[^/]+)(.*)$/.exec(path) ?? [];
-  for (const [pattern, handle] of Object.entries(fullName ? routes : {})) {
+/** An old name answers with a redirect to the repository's number, which keeps the method of a write. */
+function moved({ url, log }: Call, repo: Repo): Response {
+  const location = url.href.replace(/\/repos\/[^/]+\/[^/?]+/, `/repositories/${repo.id.slice(2)}`);
+  return json({ message: "Moved Permanently", url: location }, log.method === "GET" ? 301 : 307, { location });
+}
+
+function serveRepo(call: Call, by: string): Response {
+  const { github, log, host, path, url } = call;
+  const [, fullName, number, rest] = /^\/(?:repos\/([^/]+\/[^/]+)|repositories\/(\d+))(.*)$/.exec(path) ?? [];
+  for (const [pattern, handle] of Object.entries(routes)) {
     const source = pattern.replace(/\*+/, (stars) => (stars === "*" ? "([^/]+)" : "(.+)"));
     const match = new RegExp(`^${source}$`).exec(`${log.method} ${rest}`);
     if (!match) continue;
-    try {
-      const repo = found(github.find(host, fullName));
-      found(repo.permission(by));
-      return handle({ repo, by, id: decodeURIComponent(match[1] ?? ""), body: JSON.parse(body.toString() || "{}") });
-    } catch (error) {
-      if (error instanceof Refusal) return json({ message: error.message, status: `${error.status}` }, error.status);
-      throw error;
-    }
+    const numbered = () => github.repos.find((it) => it.host === host && it.id === `R_${number}`);
+    const repo = found(fullName ? github.find(host, fullName) : numbered());
+    found(repo.permission(by));
+    if (fullName && fullName.toLowerCase() !== repo.fullName.toLowerCase()) return moved(call, repo);
+    const body = JSON.parse(call.body.toString() || "{}") ?? {};
+    github.expectOnly(`${pattern} with`, body, bodies[pattern] ?? "");
+    return handle({
+      repo,
+      by,
+      id: decodeURIComponent(match[1] ?? ""),
+      body,
+      query: Object.fromEntries(url.searchParams),
+    });
   }
-  github.unmodelled.push(`${log.method} ${path}`);
-  return json({ message: `The simulator does not model ${log.method} ${path}` }, 501);
+  throw github.lacks(`${log.method} ${path}`);
+}
+
+export function serveRest(call: Call): Response {
+  const by = call.log.login as string;
+  const plain = { "": {}, "/": {}, "/meta": { installed_version: "3.14.0" }, "/user": { login: by, type: "User" } }[
+    call.path
+  ];
+  try {
+    return plain && call.log.method === "GET" ? json(plain) : serveRepo(call, by);
+  } catch (error) {
+    if (error instanceof Refusal) return json({ message: error.message, status: `${error.status}` }, error.status);
+    throw error;
+  }
 }
 
 export function serveLog({ github, path }: Call): Response {

@@ -1,9 +1,11 @@
 import { isPassing } from "./commit.ts";
 import type { Pull, Review } from "./pull.ts";
+import type { MergeMethod } from "./repo.ts";
 
 /** One source of rules for a branch. A branch may have several, and the strictest value wins. */
 export type Rules = {
   via?: "classic" | "ruleset";
+  /** A name, or a pattern such as `release/*`. By default the default branch. */
   branch?: string;
   checks?: (string | { context: string; app: number })[];
   strict?: boolean;
@@ -12,7 +14,10 @@ export type Rules = {
   conversations?: boolean;
   signatures?: boolean;
   dismissStale?: boolean;
-  mergeQueue?: boolean;
+  /** True merges by a merge commit. */
+  mergeQueue?: boolean | MergeMethod;
+  /** Only those who may bypass the rules can push to the branch, or update it. */
+  restrictUpdates?: boolean;
   /** Admins cannot bypass these rules. */
   enforceAdmins?: boolean;
   /** Ruleset rule types that are never satisfied, such as REQUIRED_DEPLOYMENTS. */
@@ -60,7 +65,7 @@ function isHeld(pull: Pull): boolean {
     awaitsOwner(pull) ||
     (has(pull, "conversations") && pull.threads.some((thread) => !thread.resolved)) ||
     (has(pull, "signatures") && pull.commits.some((commit) => !commit.signed)) ||
-    pull.rules.some((rules) => rules.unmet?.length)
+    pull.rules.some((rules) => rules.unmet?.length || rules.restrictUpdates)
   );
 }
 

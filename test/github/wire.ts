@@ -87,6 +87,10 @@ export async function serve(github: GitHub, input: string | URL | Request, init?
   call.log.status = response.status;
   const location = response.headers.get("location");
   if (!location || request.redirect !== "follow") return response;
+  if (new URL(location).origin === call.url.origin) {
+    const body = call.body.length > 0 ? new Uint8Array(call.body) : undefined;
+    return serve(github, location, { method: request.method, headers: request.headers, body, signal: init?.signal });
+  }
   // Like fetch, this drops Authorization when the redirect leaves the origin.
   return serve(github, location, { signal: init?.signal });
 }

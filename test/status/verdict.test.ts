@@ -84,7 +84,7 @@ const CHECKS: Record<string, Case> = {
   },
   "a re-run passed in the same suite": {
     rules: test,
-    given: (p) => Object.assign(p.head.addCheck(p.check("test", "FAILURE").suite, "test"), { state: "SUCCESS" }),
+    given: (p) => [p.check("test", "FAILURE"), p.rerun("test", "SUCCESS")],
     is: "ready",
   },
   "one name in two workflows": {

@@ -1,10 +1,10 @@
 export { land } from "../github/actions.ts";
-export { ACTIONS_APP } from "../github/commit.ts";
+export { ACTIONS_APP, BILLING_STOP, type Job, TIMEOUT } from "../github/commit.ts";
 export { GHE_COM, GHES, GitHub } from "../github/index.ts";
 export type { Pull } from "../github/pull.ts";
 export type { Repo } from "../github/repo.ts";
 export { mergeStateStatus, type Rules } from "../github/rules.ts";
-export { actionsLog } from "../github/runner.ts";
+export { actionsLog, aggregateJob } from "../github/runner.ts";
 export { API_KEY, MODELS, PROVIDER } from "../model/index.ts";
 export { bash, call, say, turn } from "../model/script.ts";
 export type { Machine } from "./machine.ts";

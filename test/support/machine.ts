@@ -19,6 +19,8 @@ export type MachineOptions = {
   /** The hosts that gh is signed in to. */
   hosts?: string[];
   login?: string;
+  /** Further accounts that gh knows, for `gh auth switch`. */
+  otherLogins?: string[];
   /** The packages installed in Pi. This one by default. */
   packages?: string[];
   /** The `pi-merge-ready` key of Pi's global settings. */
@@ -46,11 +48,13 @@ export class Machine {
   readonly env: Record<string, string>;
   private readonly github: GitHub;
   private readonly login: string;
+  private readonly otherLogins: string[];
   private readonly pis: Pi[] = [];
 
   constructor(github: GitHub, proxy: GitHubProxy, model: Model, options: MachineOptions = {}) {
     this.github = github;
     this.login = options.login ?? "me";
+    this.otherLogins = options.otherLogins ?? [];
     const inherited = (process.env.PATH ?? "").split(delimiter);
     const path = inherited.filter((dir) => !dir.endsWith(join("node_modules", ".bin"))).join(delimiter);
     const env = {
@@ -94,8 +98,9 @@ export class Machine {
   /** Gives gh the current token of each host. An empty list signs it out. */
   signIn(hosts = ["github.com"]): void {
     const entries = hosts.map((host) => {
-      const token = { oauth_token: this.github.token(host, this.login) };
-      return [host, { user: this.login, git_protocol: "https", ...token, users: { [this.login]: token } }];
+      const token = (login: string) => ({ oauth_token: this.github.token(host, login) });
+      const users = Object.fromEntries([this.login, ...this.otherLogins].map((login) => [login, token(login)]));
+      return [host, { user: this.login, git_protocol: "https", ...token(this.login), users }];
     });
     this.write(".config/gh/hosts.yml", Object.fromEntries(entries));
   }

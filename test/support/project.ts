@@ -33,24 +33,47 @@ export type ProjectOptions = Omit<RepoOptions, "files" | "parent"> &
     behind?: boolean;
     /** The head is in the author's fork. */
     fork?: boolean;
+    /** The base has a merge queue, which runs the check too. */
+    queue?: boolean;
     /** How long the check is seen running, in milliseconds. */
     duration?: number;
   };
 
 function createRepo(github: GitHub, options: ProjectOptions): Repo {
-  const { host, archived, defaultBranch, permissions, mergeMethods, duration } = options;
+  const {
+    host,
+    archived,
+    defaultBranch,
+    permissions,
+    mergeMethods,
+    deleteBranchOnMerge,
+    autoMergeAllowed,
+    duration,
+    queue,
+  } = options;
   return github.repo(options.name, {
-    ...{ host, archived, defaultBranch, permissions, mergeMethods, private: options.private },
+    ...{
+      host,
+      archived,
+      defaultBranch,
+      permissions,
+      mergeMethods,
+      deleteBranchOnMerge,
+      autoMergeAllowed,
+      private: options.private,
+    },
     files: { "check.sh": CHECK, "value.txt": "ok\n", "notes.txt": "notes\n", ...options.baseFiles },
-    jobs: options.jobs ?? [{ name: "test", run: "sh check.sh", duration }],
-    rules: options.rules ?? [{ checks: ["test"], strict: true }],
+    jobs: options.jobs ?? [
+      { name: "test", run: "sh check.sh", duration, on: queue ? ["pull_request", "push", "merge_group"] : undefined },
+    ],
+    rules: options.rules ?? [{ checks: ["test"], strict: !queue, mergeQueue: queue }],
   });
 }
 
 /** A pull request in a real repository, whose required check `test` passes when value.txt says "ok". */
 export async function project(github: GitHub, options: ProjectOptions = {}): Promise<Pull> {
   const { conflict, behind, failing = !conflict && !behind, author = "me" } = options;
-  const { number, title, body, branch, base, draft, maintainerCanModify } = options;
+  const { number, title, body, branch, base, draft, labels, maintainerCanModify } = options;
   const repo = options.repo ?? createRepo(github, options);
   const headRepo = options.fork ? (github.find(repo.host, `${author}/${repo.name}`) ?? repo.fork(author)) : repo;
   const serial = repo.pulls.length + 1;
@@ -60,7 +83,19 @@ export async function project(github: GitHub, options: ProjectOptions = {}): Pro
     ...(conflict && { "notes.txt": `notes from change ${serial}\n` }),
     ...options.files,
   };
-  const pull = repo.open({ number, title, body, branch, base, draft, maintainerCanModify, author, headRepo, files });
+  const pull = repo.open({
+    number,
+    title,
+    body,
+    branch,
+    base,
+    draft,
+    labels,
+    maintainerCanModify,
+    author,
+    headRepo,
+    files,
+  });
   if (conflict) repo.push(pull.base, { "notes.txt": `notes from the base, ${serial}\n` });
   if (behind) repo.push(pull.base, { [`other-${serial}.txt`]: "other work\n" });
   if (!repo.jobs.some((job) => job.duration)) await github.idle();

@@ -6,6 +6,7 @@ import {
   checkUrl,
   isFinished,
   isPassing,
+  latestChecks,
   runUrl,
   type Status,
   type Suite,
@@ -29,6 +30,13 @@ function isRequired({ repo }: Commit, name: string, app?: number) {
   };
 }
 
+function filtered(suite: Suite, filter: Json): Check[] {
+  suite.commit.repo.github.expectOnly("the filter", filter, "checkType checkName conclusions");
+  return (filter.checkType === "LATEST" ? latestChecks(suite) : suite.checks).filter(
+    ({ name, state }) => name === (filter.checkName ?? name) && (filter.conclusions?.includes(state) ?? true),
+  );
+}
+
 function suiteView(suite: Suite, viewer: Viewer): View {
   const { workflow, app, commit } = suite;
   const times = { createdAt: time(suite.at), updatedAt: time(suite.at) };
@@ -42,7 +50,7 @@ function suiteView(suite: Suite, viewer: Viewer): View {
     ...times,
     app: { id: `A_${app}`, databaseId: app, name, slug },
     commit: () => commitView(commit, viewer),
-    checkRuns: () => lazy(suite.checks, (check) => checkView(check, viewer)),
+    checkRuns: ({ filterBy }) => lazy(filtered(suite, filterBy ?? {}), (check) => checkView(check, viewer)),
     workflowRun: workflow && {
       id: `WFR_${suite.runId}`,
       databaseId: suite.runId,
@@ -72,7 +80,7 @@ function checkView(check: Check, viewer: Viewer): View {
     permalink: url,
     detailsUrl: checkUrl(check),
     startedAt: state === "QUEUED" ? null : time(check.at),
-    completedAt: isFinished(state) ? time(check.at) : null,
+    completedAt: isFinished(state) ? time(check.endedAt ?? check.at) : null,
     isRequired: isRequired(suite.commit, name, suite.app),
     checkSuite: () => suiteView(suite, viewer),
     steps: () => steps.map((step, index) => ({ name: step.name, number: index + 1, ...progress(step.state) })),
@@ -130,6 +138,8 @@ export function commitView(commit: Commit, viewer: Viewer): View {
     signature: commit.signed ? { __typename: "GpgSignature", isValid: true, state: "VALID" } : null,
     repository: () => repoView(repo, viewer),
     parents: () => lazy(commit.parents, (parent) => commitView(repo.commit(parent), viewer)),
+    history: (filter) => lazy(repo.log(oid, filter), (it) => commitView(it, viewer)),
+    changedFilesIfAvailable: () => commit.changes.length,
     statusCheckRollup: () => rollupView(commit, viewer),
     checkSuites: () => lazy(commit.suites, (suite) => suiteView(suite, viewer)),
     associatedPullRequests: () =>

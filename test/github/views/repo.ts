@@ -4,7 +4,7 @@ import type { Repo } from "../repo.ts";
 import type { Json } from "../wire.ts";
 import { commitView } from "./commit.ts";
 import { actor, lazy, type View, type Viewer } from "./common.ts";
-import { pullView } from "./pull.ts";
+import { labelView, pullView } from "./pull.ts";
 import { rulesView } from "./rules.ts";
 
 export function pullList(pulls: Pull[], { states, headRefName, baseRefName, orderBy }: Json, viewer: Viewer) {
@@ -36,7 +36,9 @@ export function refView(repo: Repo, name: string, viewer: Viewer): View | null {
       if (!head) throw new Refusal(404, `Could not resolve head ref '${headRef}'.`);
       const { aheadBy, behindBy, commits } = repo.compare(oid, head.oid);
       const status = [aheadBy ? "AHEAD" : "IDENTICAL", aheadBy ? "DIVERGED" : "BEHIND"][Math.sign(behindBy)];
-      return { aheadBy, behindBy, status, commits: lazy(commits, (it) => commitView(repo.commit(it), viewer)) };
+      const view = (it: string) => commitView(repo.commit(it), viewer);
+      const targets = { baseTarget: () => view(oid), headTarget: () => view(head.oid) };
+      return { aheadBy, behindBy, status, ...targets, commits: lazy(commits, view) };
     },
   };
 }
@@ -62,8 +64,8 @@ export function repoView(repo: Repo, viewer: Viewer): View {
     visibility: repo.private ? "PRIVATE" : "PUBLIC",
     hasIssuesEnabled: true,
     hasWikiEnabled: false,
-    autoMergeAllowed: true,
-    deleteBranchOnMerge: false,
+    autoMergeAllowed: repo.autoMergeAllowed,
+    deleteBranchOnMerge: repo.deleteBranchOnMerge,
     mergeCommitAllowed: repo.mergeMethods.includes("MERGE"),
     squashMergeAllowed: repo.mergeMethods.includes("SQUASH"),
     rebaseMergeAllowed: repo.mergeMethods.includes("REBASE"),
@@ -85,6 +87,7 @@ export function repoView(repo: Repo, viewer: Viewer): View {
       const edges = names.map((name) => ({ node: actor(name), permission: repo.permission(name) }));
       return { items: names.map(actor), edges };
     },
+    labels: () => [...repo.labels].map(labelView),
     pullRequest,
     issueOrPullRequest: pullRequest,
     pullRequests: (args) => pullList(repo.pulls, args, viewer),

@@ -22,7 +22,7 @@ function forAdmin(rules: Rules, pattern: string): View {
     isAdminEnforced: Boolean(rules.enforceAdmins),
     dismissesStaleReviews: Boolean(rules.dismissStale),
     lockBranch: false,
-    restrictsPushes: false,
+    restrictsPushes: Boolean(rules.restrictUpdates),
     requireLastPushApproval: false,
     requiresDeployments: false,
     requiredDeploymentEnvironments: [],
@@ -39,7 +39,11 @@ function forAdmin(rules: Rules, pattern: string): View {
 function ruleset(rules: Rules, index: number): View[] {
   const list: View[] = (rules.unmet ?? []).map((type) => ({ type }));
   if (rules.signatures) list.push({ type: "REQUIRED_SIGNATURES" });
-  if (rules.mergeQueue) list.push({ type: "MERGE_QUEUE", parameters: { __typename: "MergeQueueParameters" } });
+  if (rules.restrictUpdates) list.push({ type: "UPDATE" });
+  if (rules.mergeQueue) {
+    const mergeMethod = rules.mergeQueue === true ? "MERGE" : rules.mergeQueue;
+    list.push({ type: "MERGE_QUEUE", parameters: { __typename: "MergeQueueParameters", mergeMethod } });
+  }
   if (rules.checks) {
     const parameters = {
       __typename: "RequiredStatusChecksParameters",
@@ -75,7 +79,7 @@ export function rulesView(repo: Repo, branch: string, login: string): View {
     refUpdateRule: binding && {
       ...classic(binding, branch),
       requiresSignatures: Boolean(binding.signatures),
-      viewerCanPush: repo.canWrite(login),
+      viewerCanPush: repo.canWrite(login) && !binding.restrictUpdates,
     },
     rules: () => all.filter((it) => it.via !== "classic").flatMap(ruleset),
   };
