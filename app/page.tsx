@@ -10,16 +10,15 @@ import { Clock } from "./ui/time.tsx";
 import { Toasts } from "./ui/toasts.tsx";
 
 function App(): ReactNode {
-  const token = useToken();
-  const [refused, setRefused] = useState<string>();
+  const { token, wasRefused, onAnswer } = useToken();
   const [theme] = useStored("theme");
   useEffect(() => {
     document.documentElement.dataset.theme = theme ?? "system";
   }, [theme]);
 
-  if (!token || token === refused) return <Locked hadToken={Boolean(token)} />;
+  if (!token) return <Locked hadToken={wasRefused} />;
   return (
-    <Connected key={token} token={token} onRefused={setRefused}>
+    <Connected key={token} token={token} onAnswer={onAnswer}>
       <Clock>
         <Toasts>
           <Inbox />

@@ -8,9 +8,10 @@ test("pasted URLs are added, and each bad one gets its own error", async ({ ui, 
   await ui.button("Add PRs").click();
   const field = page.getByLabel("Pull request URLs");
   const bad = ["acme/app#3", "https://github.com/acme/app/issues/4"];
-  await field.fill([`Please review ${first.url}/files, and ${second.url}.`, ...bad].join("\n"));
+  await field.fill([`**${first.url}**: cache fix, and “${second.url.slice(8)}”!`, ...bad, "Thanks,"].join("\n"));
+  await page.mouse.click(5, 5);
   await page.getByRole("switch", { name: "Work review threads" }).click();
-  await ui.button("Watch 4 PRs").click();
+  await ui.button("Watch 4 PRs").dblclick();
 
   await expect(ui.dialog.getByRole("alert")).toContainText(bad);
   await expect(field).toHaveValue(bad.join("\n"));

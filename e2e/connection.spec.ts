@@ -22,6 +22,11 @@ test("the token leaves the address, lasts, and is sent only in a header", async 
   const second = await context.newPage();
   await second.goto(origin);
   await expect(ui.row(pull, "Ready", second)).toBeVisible();
+  await second.goto(`${origin}#token=mistyped`);
+  await expect(second).toHaveURL(origin);
+  await ui.button("Add PRs", second).click();
+  await page.reload();
+  await expect(ui.row(pull)).toBeVisible();
   expect(await context.cookies()).toEqual([]);
   expect(urls.filter((url) => url.includes(token))).toEqual([]);
 });
@@ -48,8 +53,8 @@ test("ten tabs all stay current, and the one in use can act", async ({ ui, page,
   for (const tab of tabs) await expect(ui.row(pull, "Stopped", tab)).toBeVisible();
 });
 
-test("a hidden tab counts in its title, and notifies once when asked to", async ({ ui, page }) => {
-  // A headless browser has no desktop, and never hides a tab.
+test("a tab in the background counts in its title, and notifies once when asked to", async ({ ui, page }) => {
+  // A headless browser has no desktop.
   await page.addInitScript(() => {
     const shown: string[] = [];
     class Recorded {
@@ -60,11 +65,7 @@ test("a hidden tab counts in its title, and notifies once when asked to", async 
       }
     }
     Object.assign(window, { Notification: Recorded, shown });
-    Object.defineProperties(document, {
-      hidden: { value: true },
-      visibilityState: { value: "hidden" },
-      hasFocus: { value: () => false },
-    });
+    document.hasFocus = () => false;
   });
   const [first, second] = [ui.pull("First"), ui.pull("Second")];
   await ui.show(first, second);
@@ -101,7 +102,7 @@ test("after a restart watches are stale, never ready, until one button resumes t
   await expect(page.getByRole("main")).toHaveCSS("filter", "grayscale(1)");
   await ui.expectAccessible();
 
-  await ui.launch({ launcher: undefined, model: undefined });
+  await ui.relaunch({ launcher: undefined, model: undefined });
   for (const pull of pulls) await expect(ui.row(pull, "Stale").getByLabel("Not current. Not read yet")).toBeVisible();
   await expect(ui.group("Notices")).toContainText(/Watching without repairs.*\/login/);
   await ui.expectAccessible();

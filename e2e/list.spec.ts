@@ -110,13 +110,26 @@ test("the keyboard alone does it all", async ({ ui, page }) => {
   await expect(page.getByLabel("Pull request URLs")).toBeEmpty();
 });
 
+test("the cursor goes on from where it stood when its row leaves the group", async ({ ui, page }) => {
+  const [fourth, third, second, first] = ["Fourth", "Third", "Second", "First"].map((title) => ui.pull(title));
+  await ui.show(first, second, third, fourth);
+  for (const key of ["j", "j", "Shift+S"]) await page.keyboard.press(key);
+  await expect(ui.row(second, "Stopped")).toBeVisible();
+  await page.keyboard.press("j");
+  await expect(ui.row(third)).toBeFocused();
+  await page.keyboard.press("Shift+S");
+  await expect(ui.row(third, "Stopped")).toBeVisible();
+  await page.keyboard.press("k");
+  await expect(ui.row(first)).toBeFocused();
+});
+
 test("half a screen shows the list or the details, in the chosen theme", async ({ ui, page }) => {
   await page.setViewportSize({ width: 720, height: 900 });
   const long = ui.pull("A title that goes on and on ".repeat(8), {
     repo: "a-long-organisation/and-a-longer-repository",
   });
   await ui.show(long);
-  await expect(ui.row(long).getByText("#1")).toBeInViewport({ ratio: 1 });
+  await expect(ui.row(long).getByText("#1", { exact: true })).toBeInViewport({ ratio: 1 });
   await expect(ui.row(long).getByLabel(/^Read /)).toBeInViewport({ ratio: 1 });
   await ui.expectAccessible();
   await ui.open(long);

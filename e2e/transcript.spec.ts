@@ -1,4 +1,4 @@
-import { expect, reply, test } from "./fixtures.ts";
+import { expect, idOf, inPlainBrowser, reply, test } from "./fixtures.ts";
 
 const replies = (from: number, to: number) =>
   Array.from({ length: to - from + 1 }, (_, at) => reply(`Step ${from + at}.`));
@@ -12,6 +12,9 @@ test("it opens at its end, follows until the user scrolls up, and reaches back",
   await expect(step(200)).toBeInViewport();
   ui.write(pull, replies(201, 230));
   await expect(step(230)).toBeInViewport();
+  await page.setViewportSize({ width: 1440, height: 700 });
+  await expect(step(230)).toBeInViewport();
+  await expect(ui.button("Jump to latest")).toBeHidden();
 
   await ui.log.hover();
   await page.mouse.wheel(0, -100_000);
@@ -22,6 +25,10 @@ test("it opens at its end, follows until the user scrolls up, and reaches back",
   await expect.poll(height).toBeGreaterThan(before + 1500);
   await expect(step(51)).toBeInViewport();
 
+  await ui.tab("Overview");
+  await expect(step(51)).toBeHidden();
+  await ui.tab("Transcript");
+  await expect(step(51)).toBeInViewport();
   await ui.button("Show earlier").click();
   await expect(ui.button("Show earlier")).toBeHidden();
   await expect(step(51)).toBeInViewport();
@@ -40,6 +47,88 @@ test("it opens at its end, follows until the user scrolls up, and reaches back",
   await expect(ui.log).toBeFocused();
 });
 
+test("it follows in a tab that was really hidden", async ({ ui }) => {
+  const pull = ui.pull("Out of sight");
+  await ui.show(pull);
+  ui.write(pull, replies(1, 100));
+  await inPlainBrowser(async (page, hide) => {
+    const log = page.getByRole("log");
+    await page.goto(ui.running.url.replace("#", `?watch=${idOf(pull)}&tab=transcript#`));
+    await expect(log.getByText("Step 100.")).toBeInViewport();
+    await hide();
+    for (const last of [140, 180, 220]) {
+      const height = () => log.evaluate(({ scrollHeight }) => scrollHeight);
+      const before = await height();
+      ui.write(pull, replies(last - 39, last));
+      await expect.poll(height).toBeGreaterThan(before);
+    }
+    await page.bringToFront();
+    await expect(log.getByText("Step 220.")).toBeInViewport();
+    ui.write(pull, replies(221, 221));
+    await expect(log.getByText("Step 221.")).toBeInViewport();
+  });
+});
+
+test("an earlier page, or a burst in a tab without a stream, leaves the place alone", async ({ ui, page, context }) => {
+  const pull = ui.pull("Busy");
+  const call = {
+    role: "assistant",
+    content: [{ type: "toolCall", id: "c", name: "bash", arguments: { command: "make" } }],
+  };
+  await ui.show(pull);
+  ui.write(pull, [...replies(1, 200), call, { role: "toolResult", toolCallId: "c" }, ...replies(201, 349)]);
+  await ui.open(pull, "Transcript");
+  const step = ui.log.getByText("Step 201.");
+  await ui.log.hover();
+  await page.mouse.wheel(0, -100_000);
+  await expect(step).toBeInViewport();
+  await ui.button("Show earlier").click();
+  const height = () => ui.log.evaluate((log) => log.scrollHeight);
+  await expect.poll(height).toBeGreaterThan(10_000);
+  await expect(step).toBeInViewport();
+
+  const second = await context.newPage();
+  await Promise.all([page.waitForRequest(/watches\.list/), second.goto(ui.running.url)]);
+  const before = await height();
+  ui.write(pull, replies(350, 800));
+  await expect.poll(height).toBeGreaterThan(before + 450 * 47);
+  await expect(step).toBeInViewport();
+});
+
+test("it keeps every character, and each reply has a raw view", async ({ ui }) => {
+  const pull = ui.pull("Odd text");
+  const said = "**Cause:** pkg/__init__.py says 2*3*4\n\n[ERROR]: ECONNREFUSED";
+  const words = Array(12).fill("configuration");
+  const table = [words, words.map(() => "-"), words].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
+  const write = { type: "toolCall", id: "w", name: "write", arguments: { path: "a.ts", content: 'a("b");\nc();' } };
+  await ui.show(pull);
+  ui.write(pull, [
+    reply(said),
+    reply(table),
+    reply("שלום עולם!"),
+    { role: "assistant", content: [write] },
+    { role: "bashExecution", command: "make", output: "1%\r100%\n# **not bold**" },
+  ]);
+  await ui.open(pull, "Transcript");
+  await expect(ui.log).toContainText(/Cause: pkg\/__init__.py says 2\*3\*4\s*\[ERROR\]: ECONNREFUSED/);
+  await ui.button("Raw text").first().click();
+  await expect(ui.log.locator("pre")).toHaveText(said);
+  expect((await ui.log.getByRole("cell").first().boundingBox())?.height).toBeLessThan(40);
+  const indent = await ui.log.getByText("שלום").evaluate((line) => {
+    const range = document.createRange();
+    range.selectNodeContents(line);
+    return range.getBoundingClientRect().left - line.getBoundingClientRect().left;
+  });
+  expect(indent).toBeGreaterThan(300);
+  await ui.button(/^write/).click();
+  await ui.button(/^You ran/).click();
+  expect((await ui.log.locator("pre").allInnerTexts()).slice(1)).toEqual([
+    'path: a.ts\ncontent:\na("b");\nc();',
+    "100%\n# **not bold**",
+  ]);
+  await ui.expectAccessible();
+});
+
 test("it resumes after a reconnect with no gap and no repeat", async ({ ui }) => {
   const pull = ui.pull("Interrupted");
   await ui.show(pull);
@@ -50,7 +139,7 @@ test("it resumes after a reconnect with no gap and no repeat", async ({ ui }) =>
   await ui.quit();
   await expect(ui.group("Notices")).toContainText("Connection lost");
   ui.write(pull, replies(4, 5));
-  await ui.launch();
+  await ui.relaunch();
   ui.write(pull, replies(6, 6));
   await expect(ui.log).toHaveText("Step 1.Step 2.Step 3.Step 4.Step 5.Step 6.");
 });

@@ -33,7 +33,7 @@ export interface Api {
   detail(id: string): Detail;
   threads(id: string, signal?: AbortSignal): Promise<Thread[]>;
   diff(id: string, repairId: string): Clipped;
-  transcript(id: string, before?: number): Transcript;
+  transcript(id: string, place: { before?: number; from?: number }): Transcript;
 
   /** Takes what a launch hands over, which it checks itself. */
   greet(handover: unknown): Promise<void>;

@@ -1,12 +1,11 @@
 // One line of a Pi session file as what the page shows of it. Pure.
-import { stripVTControlCharacters } from "node:util";
 import * as z from "zod";
 import { parseJson } from "../core/files.ts";
 import { oneLine } from "../core/text.ts";
 import type { Clipped, Entry } from "./view.ts";
 
 const MAX_CHARS = 16_000;
-const MAX_BLOCKS = 100;
+export const MAX_BLOCKS = 100;
 
 const Block = z.looseObject({
   type: z.string(),
@@ -45,16 +44,46 @@ const Line = z.object({
 
 type Unkeyed<T = Entry> = T extends unknown ? Omit<T, "key" | "at"> : never;
 
-/** Keeps both ends, since a command's verdict is at its end. */
+// Control characters but for tab and newline, and the marks that reverse the text after them.
+const UNSEEN = /[^\P{Cc}\t\n]|[\u202a-\u202e]/gu;
+// The three forms of escape sequence in ECMA-48: a control string, a control sequence, and a short one.
+// biome-ignore lint/suspicious/noControlCharactersInRegex: they are what it is for
+const ESCAPES = /\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[ -/]*[0-~]|\x07/g;
+// biome-ignore lint/suspicious/noControlCharactersInRegex: the same
+const TO_LINE_START = /\x1b\[[01]?G/g;
+
+/** Keeps both ends, since a command's verdict is at its end. What cannot be seen is shown by its code. */
 export function clip(given: string, max: number = MAX_CHARS): Clipped {
   const omitted = Math.max(0, given.length - max);
   const gap = `\n… ${omitted.toLocaleString("en")} characters left out …\n`;
   const text = omitted ? given.slice(0, max / 2) + gap + given.slice(-max / 2) : given;
-  return { text: stripVTControlCharacters(text), omitted };
+  const code = (mark: string) => `<U+${mark.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}>`;
+  return { text: text.replaceAll("\r\n", "\n").replace(UNSEEN, code), omitted };
+}
+
+function withoutErased(line: string): string {
+  const kept: string[] = [];
+  for (const character of line) character === "\b" ? kept.pop() : kept.push(character);
+  return kept.join("");
+}
+
+/** What a terminal would be left showing: no colours, and of a progress bar only its last state. */
+function asPrinted(output: string): Clipped {
+  const lines = output.replace(TO_LINE_START, "\r").replace(ESCAPES, "").split("\n");
+  const last = lines.map((line) => line.split("\r").findLast(Boolean) ?? "");
+  return clip(last.map((line) => (line.includes("\b") ? withoutErased(line) : line)).join("\n"));
 }
 
 function textOf(content: z.infer<typeof Content>): Clipped {
-  return clip(typeof content === "string" ? content : content.map((part) => part.text ?? `[${part.type}]`).join("\n"));
+  const parts = typeof content === "string" ? [content] : content.map((part) => part.text ?? `[${part.type}]`);
+  return asPrinted(parts.join("\n"));
+}
+
+/** A call's arguments by name, with each string as it is, since JSON would put a whole file on one line. */
+function fieldsOf(value: unknown, name = "", depth = 0): string[] {
+  if (typeof value === "string") return [`${name}:${value.includes("\n") ? "\n" : " "}${value}`];
+  if (!value || typeof value !== "object" || depth > 3) return [`${name}: ${JSON.stringify(value)}`];
+  return Object.entries(value).flatMap(([key, inner]) => fieldsOf(inner, name ? `${name}.${key}` : key, depth + 1));
 }
 
 export function note(text: string, isError = false, body?: Clipped): Unkeyed {
@@ -62,20 +91,20 @@ export function note(text: string, isError = false, body?: Clipped): Unkeyed {
 }
 
 function fromBlock(block: Block): Unkeyed[] {
-  if (block.type === "text" && block.text?.trim()) return [{ kind: "reply", body: clip(block.text) }];
+  if (block.type === "text" && block.text?.trim()) return [{ kind: "reply", body: asPrinted(block.text) }];
   if (block.type === "thinking" && block.thinking?.trim()) return [{ kind: "thinking", body: clip(block.thinking) }];
   if (block.type !== "toolCall") return [];
   const { command, path, pattern } = block.arguments;
   const subject = [command, pattern, path].find((value) => typeof value === "string");
   const summary = oneLine((subject ?? JSON.stringify(block.arguments)).slice(0, 1000));
-  const input = clip(typeof command === "string" ? command : JSON.stringify(block.arguments, null, 2));
+  const input = clip(typeof command === "string" ? command : fieldsOf(block.arguments).join("\n"));
   return [{ kind: "call", callId: oneLine(block.id ?? ""), tool: oneLine(block.name ?? "tool"), summary, input }];
 }
 
 function fromMessage(message: z.infer<typeof Message>): Unkeyed[] {
   const { role, content, stopReason, isError, details } = message;
   if (role === "user" || role === "custom") return [{ kind: "prompt", body: textOf(content) }];
-  if (role === "bashExecution") return [note(`You ran: ${message.command}`, false, clip(message.output))];
+  if (role === "bashExecution") return [note(`You ran: ${message.command}`, false, asPrinted(message.output))];
   if (role === "toolResult") {
     const [callId, tool] = [oneLine(message.toolCallId), oneLine(message.toolName)];
     const diff = details.diff ? clip(details.diff) : undefined;

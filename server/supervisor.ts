@@ -18,7 +18,7 @@ import { Mine } from "./follow.ts";
 import { Notifier, noticeOf } from "./notify.ts";
 import { detailOf, diffOf, faultsOf, rowOf, standingOf, threadOf } from "./rows.ts";
 import type { Fleet, Supervised } from "./supervised.ts";
-import { pageBefore } from "./transcript.ts";
+import { pageAt } from "./transcript.ts";
 import type { Header, List, Row } from "./view.ts";
 import { MAX_WATCHES, Watches } from "./watches.ts";
 
@@ -113,7 +113,7 @@ export class Supervisor {
         return threads.filter(({ isPending }) => !isPending).map(threadOf);
       },
       diff: (id, repairId) => diffOf(watches.get(id), repairId),
-      transcript: (id, before) => pageBefore(watches.get(id).paths.session, before),
+      transcript: (id, place) => pageAt(watches.get(id).paths.session, place),
     };
   }
 

@@ -1,6 +1,6 @@
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { ifPresent } from "../core/files.ts";
-import { entriesOf, note } from "./entries.ts";
+import { entriesOf, MAX_BLOCKS, note } from "./entries.ts";
 import type { Entry, Transcript } from "./view.ts";
 
 const PAGE_BYTES = 256 << 10;
@@ -58,12 +58,17 @@ function isFull({ entries, start, end }: Transcript): boolean {
   return entries.length >= PAGE_ENTRIES || end - start >= PAGE_BYTES;
 }
 
+/** A result is shown with its call. If the call came with an earlier page, the result would move while it is read. */
+function lacksCall({ entries }: Transcript): boolean {
+  return entries[0]?.kind === "result" && entries.length < PAGE_ENTRIES + MAX_BLOCKS;
+}
+
 /** The page that ends at `before`, or at the last whole line. Its cost does not depend on the file's size. */
 export function pageBefore(path: string, before: number = Number.POSITIVE_INFINITY): Transcript {
   return withFile(path, (file) => {
     const end = lineStart(file, Math.min(before, file.size));
     const page: Transcript = { entries: [], start: end, end };
-    while (page.start > 0 && !isFull(page)) {
+    while (page.start > 0 && (!isFull(page) || lacksCall(page))) {
       const from = lineStart(file, page.start - 1);
       page.entries.unshift(...entriesIn(file, from, page.start));
       page.start = from;
@@ -83,4 +88,8 @@ export function pageFrom(path: string, from: number): Transcript {
     }
     return page;
   });
+}
+
+export function pageAt(path: string, { before, from }: { before?: number; from?: number }): Transcript {
+  return from === undefined ? pageBefore(path, before) : pageFrom(path, from);
 }

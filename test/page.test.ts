@@ -1,9 +1,12 @@
 import fc from "fast-check";
+import { createElement } from "react";
+import { renderToStaticMarkup } from "react-dom/server";
 import { describe, expect, it } from "vitest";
 import { urlsIn } from "../app/add/urls.ts";
 import { withEarlier, withLater } from "../app/client/updates.ts";
 import { blocksOf } from "../app/transcript/blocks.ts";
-import { runsOf } from "../app/ui/diff-lines.ts";
+import { Markdown } from "../app/ui/markdown.tsx";
+import { isGenerated, partsOf, runsOf } from "../app/ui/patch.ts";
 import type { Entry, Transcript } from "../server/view.ts";
 
 const [A, B] = ["https://github.com/acme/app/pull/1", "https://github.com/acme/app/pull/2"];
@@ -21,6 +24,16 @@ it.each([
   [`${A}\r\n\r\n${A}\r\n`, [A]],
   [` 64 \n${B}`, ["64", B]],
   [" \n", []],
+  [`Hi,\n${A}: cache fix\n${B}!\nThanks,`, [A, B]],
+  [`**${A}** and _${B}_`, [A, B]],
+  [`“${A}”, ‘${B}’`, [A, B]],
+  [`\`${A}\` (${B}).`, [A, B]],
+  [`${A}，${B}。`, [A, B]],
+  [`${A} and github.com/acme/app/pull/2`, [A, B]],
+  [`${A}/files#diff-1 ${A}?w=1`, [A]],
+  ["ghe.corp:8443/acme/_app/pull/7", ["https://ghe.corp:8443/acme/_app/pull/7"]],
+  [`${A}x`, [`${A}x`]],
+  ["See README.md, mail me@example.com, and acme/app#3", ["acme/app#3"]],
 ])("finds the addresses in %j", (text, urls) => {
   expect(urlsIn(text)).toEqual(urls);
 });
@@ -62,26 +75,53 @@ describe("a transcript", () => {
   });
 });
 
-it("hides a diff's preamble, and no change that looks like one", () => {
-  const diff = [
-    `commit ${"a".repeat(40)}`,
-    "Fix it",
-    "",
-    "diff --git a/my file b/my file",
-    "index 1..2",
-    "--- a/my file",
-    "+++ b/my file",
-    "@@ -1 +1 @@",
-    "--- a comment",
-    "+++ more",
-    "+and more",
-    "",
-  ];
-  expect(runsOf(diff.join("\n")).map(({ kind, text }) => [kind, text])).toEqual([
-    ["commit", "aaaaaaa Fix it"],
-    ["file", "my file"],
-    ["hunk", "@@ -1 +1 @@"],
-    ["removed", "--- a comment"],
-    ["added", "+++ more\n+and more"],
-  ]);
+describe("a patch", () => {
+  it("loses its preambles, and no change that looks like one", () => {
+    const preamble = "diff --git a/my file b/my file\nindex 1..2\n--- a/my file\n+++ b/my file";
+    const [commit, file] = partsOf(`commit ${"a".repeat(40)}\nFix it\n\n${preamble}\n@@ -1 +1 @@\n--- a\n+++ b\n+c\n`);
+    expect([commit?.name, file?.name]).toEqual(["aaaaaaa Fix it", "my file"]);
+    expect(runsOf(file?.body ?? "").map(({ kind, text }) => [kind, text])).toEqual([
+      ["hunk", "@@ -1 +1 @@"],
+      ["removed", "--- a"],
+      ["added", "+++ b\n+c"],
+    ]);
+  });
+
+  it.each([
+    ["diff --git a/a b/c.txt b/a b/c.txt", "a b/c.txt"],
+    [String.raw`diff --git "a/donn\303\251es \346\227\245.txt" "b/donn\303\251es \346\227\245.txt"`, "données 日.txt"],
+    [String.raw`diff --git "a/日\"\\101\t" "b/日\"\\101\t"`, '日"\\101\t'],
+    ["diff --git a/old b/a new one\nrename from old\nrename to a new one", "a new one"],
+    ["diff --cc src/both.ts", "src/both.ts"],
+  ])("names the file of %s", (header, name) => {
+    expect(partsOf(`${header}\n`)).toMatchObject([{ name }]);
+  });
+
+  it("tells generated files from those that only sound like it", () => {
+    const generated = ["package-lock.json", "a/pnpm-lock.yaml", "Cargo.lock", "go.sum", "dist/a.js", "a.min.js"];
+    const written = ["src/lock.ts", "src/file-lock.ts", "block.json", "package.json", "a.snap", "redist/a.js"];
+    expect([...generated, ...written].filter(isGenerated)).toEqual(generated);
+  });
+});
+
+describe("Markdown", () => {
+  const html = (text: string) => renderToStaticMarkup(createElement(Markdown, { text }));
+
+  it.each([
+    "[ERROR]: ECONNREFUSED",
+    "[^1]: a footnote that nothing cites",
+    "pkg/__init__.py and __main__",
+    "2*3*4 and a*b*c",
+    "src/**/a/**/*.ts",
+    String.raw`C:\Users\_me matches \.\*`,
+    "~5~ minutes",
+  ])("keeps every character of %s", (text) => {
+    expect(html(text)).toBe(`<div class="prose"><p>${text}</p></div>`);
+  });
+
+  it("still reads emphasis, as review bots write it", () => {
+    expect(html("_Potential issue_ | **Cause:** it is *wrong*. ***Very***")).toContain(
+      "<em>Potential issue</em> | <strong>Cause:</strong> it is <em>wrong</em>. <em><strong>Very</strong></em>",
+    );
+  });
 });

@@ -5,6 +5,7 @@ import { plural } from "../../core/text.ts";
 import type { Options } from "../../core/watch/record.ts";
 import type { Added, Header } from "../../server/view.ts";
 import { useTRPC } from "../client/api.tsx";
+import { useStored } from "../client/stored.ts";
 import { Button } from "../ui/button.tsx";
 import { Modal } from "../ui/modal.tsx";
 import { TabList } from "../ui/tabs.tsx";
@@ -50,7 +51,7 @@ function Refusals({ added = [] }: { added?: Added[] }): ReactNode {
 export function Add(props: { source: Source; header: Header; onClose: () => void }): ReactNode {
   const { header, onClose } = props;
   const [source, setSource] = useState<string>(props.source);
-  const [text, setText] = useState("");
+  const [text = "", setText] = useStored("draft urls");
   const [picked, setPicked] = useState<ReadonlySet<string>>(new Set());
   const [options, setOptions] = useState<Partial<Options>>({});
   const toast = useToast();
@@ -58,9 +59,9 @@ export function Add(props: { source: Source; header: Header; onClose: () => void
   const onSuccess = (added: Added[]) => {
     const refused = refusalsOf(added).map(({ input }) => input);
     if (refused.length < added.length) toast({ text: summaryOf(added) });
-    if (refused.length === 0) onClose();
-    else if (source === "urls") setText(refused.join("\n"));
+    if (source === "urls") setText(refused.join("\n"));
     else setPicked(new Set(refused));
+    if (refused.length === 0) onClose();
   };
   const add = useMutation(useTRPC().watches.add.mutationOptions({ onSuccess }));
   const onSource = (to: string) => {
@@ -70,7 +71,9 @@ export function Add(props: { source: Source; header: Header; onClose: () => void
   };
   const footer = (
     <>
-      <Button onClick={onClose}>Cancel</Button>
+      <Button disabled={add.isPending} onClick={onClose}>
+        Cancel
+      </Button>
       <Button type="submit" look="primary" disabled={urls.length === 0 || add.isPending}>
         {urls.length > 0 ? `Watch ${plural(urls.length, "PR")}` : "Watch"}
       </Button>
@@ -82,16 +85,17 @@ export function Add(props: { source: Source; header: Header; onClose: () => void
       title="Add pull requests"
       about={ABOUT}
       footer={footer}
-      onSubmit={() => add.mutate({ urls, options })}
-      onClose={onClose}
+      onSubmit={() => add.mutateAsync({ urls, options })}
+      onClose={add.isPending ? undefined : onClose}
     >
       <Tabs.Root value={source} onValueChange={onSource} className="-mt-2">
         <TabList labels={{ urls: "Paste URLs", mine: "My open PRs" }} className="mb-4" />
         <Tabs.Content value="urls" tabIndex={-1}>
           <textarea
             // biome-ignore lint/a11y/noAutofocus: it is the one field of a dialog
-            autoFocus={props.source === "urls" && text === ""}
+            autoFocus={props.source === "urls"}
             aria-label="Pull request URLs"
+            readOnly={add.isPending}
             rows={5}
             spellCheck={false}
             placeholder={"https://github.com/OWNER/REPO/pull/64\nhttps://github.com/OWNER/REPO/pull/65"}
@@ -99,6 +103,9 @@ export function Add(props: { source: Source; header: Header; onClose: () => void
             onChange={(event) => setText(event.target.value)}
             className="field listing block w-full"
           />
+          {text.trim() && urls.length === 0 && (
+            <p className="mt-2 text-soft">No link to a pull request is in this text.</p>
+          )}
         </Tabs.Content>
         <Tabs.Content value="mine" tabIndex={-1}>
           <Mine picked={picked} onPick={setPicked} />

@@ -44,10 +44,14 @@ export function Mine({ picked, onPick }: Props): ReactNode {
                   onChange={() => pr.watched || onPick(toggled(picked, [pr.url]))}
                   className="aria-disabled:opacity-40 aria-disabled:grayscale"
                 />
-                <PrName {...pr} className="w-44 shrink-0" />
-                <span className="truncate">{pr.title}</span>
+                <PrName pr={pr} className="w-28 shrink-0 sm:w-44" />
+                <span dir="auto" className="truncate">
+                  {pr.title}
+                </span>
                 {pr.isDraft && <span className="badge text-soft">draft</span>}
-                <span className="ml-auto flex text-xs">{pr.watched ? "Watched" : <Ago at={pr.updatedAt} />}</span>
+                <span className="ml-auto flex text-xs max-sm:hidden">
+                  {pr.watched ? "Watched" : <Ago at={pr.updatedAt} />}
+                </span>
               </label>
             </li>
           ))}

@@ -1,5 +1,12 @@
 import { QueryClient, QueryClientProvider } from "@tanstack/react-query";
-import { createTRPCClient, httpLink, httpSubscriptionLink, splitLink, type TRPCClient } from "@trpc/client";
+import {
+  createTRPCClient,
+  httpLink,
+  httpSubscriptionLink,
+  isTRPCClientError,
+  splitLink,
+  type TRPCClient,
+} from "@trpc/client";
 import { createTRPCContext } from "@trpc/tanstack-react-query";
 import { EventSource } from "eventsource";
 import { type ReactNode, useState } from "react";
@@ -11,20 +18,23 @@ export const { TRPCProvider, useTRPC, useTRPCClient } = createTRPCContext<AppRou
 
 interface Props {
   token: string;
-  onRefused: (token: string) => void;
+  onAnswer: (token: string, isAccepted: boolean) => void;
   children: ReactNode;
 }
 
-function connect({ token, onRefused }: Props): Client {
+const RETRY_MS = { unanswered: 1000, failed: 15_000 };
+
+function connect({ token, onAnswer }: Props): Client {
   const url = "/api/trpc";
   const send = async (input: RequestInfo | URL, init?: RequestInit) => {
     const headers = new Headers(init?.headers);
     headers.set("Authorization", `Bearer ${token}`);
     const response = await fetch(input, { ...init, headers }).catch((cause) => {
       if (init?.signal?.aborted) throw cause;
-      throw new Error("The supervisor does not answer. Start it with `/merge-ready watch-ui`.", { cause });
     });
-    if (response.status === 401) onRefused(token);
+    // A proxy in front answers for a supervisor that is down.
+    if (!response || response.status >= 502) throw new Error("The supervisor does not answer.");
+    if (response.ok || response.status === 401) onAnswer(token, response.ok);
     return response;
   };
   return createTRPCClient<AppRouter>({
@@ -43,7 +53,17 @@ function createCache(): QueryClient {
   // Loopback works while the browser thinks that it is offline.
   const networkMode = "always";
   return new QueryClient({
-    defaultOptions: { queries: { networkMode, retry: false, refetchOnWindowFocus: false }, mutations: { networkMode } },
+    defaultOptions: {
+      queries: {
+        networkMode,
+        refetchOnWindowFocus: false,
+        // A lost connection has its banner, so a query waits it out. Only the supervisor's own errors have `data`.
+        retry: (_, error) => isTRPCClientError(error) && !error.data,
+        retryDelay: RETRY_MS.unanswered,
+        refetchInterval: ({ state }) => state.status === "error" && RETRY_MS.failed,
+      },
+      mutations: { networkMode },
+    },
   });
 }
 

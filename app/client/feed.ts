@@ -38,10 +38,12 @@ async function poll({ client, transcript, onUpdate, onLost, signal: wanted }: Fe
   if (wanted.aborted) return;
   if (!list) return onLost();
   onUpdate({ type: "list", ...list });
-  const id = transcript()?.id;
-  if (!id || document.hidden) return;
-  const page = await client.watch.transcript.query({ id }, { signal }).catch(() => undefined);
-  if (page && !wanted.aborted) onUpdate({ type: "transcript", id, ...page });
+  // A burst of output may fill several pages.
+  for (let open = transcript(); open && !document.hidden; open = transcript()) {
+    const page = await client.watch.transcript.query(open, { signal }).catch(() => undefined);
+    if (!page || page.end === open.from || wanted.aborted) return;
+    onUpdate({ type: "transcript", id: open.id, ...page });
+  }
 }
 
 /** Keeps a tab current until `signal` aborts: over one stream if it may hold one, and otherwise by asking. */

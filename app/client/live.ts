@@ -3,8 +3,23 @@ import { useEffect, useState } from "react";
 import type { List, Transcript, Update } from "../../server/view.ts";
 import { useTRPC, useTRPCClient } from "./api.tsx";
 import { follow } from "./feed.ts";
-import { useSlot } from "./slot.ts";
+import { store, stored, useStored } from "./stored.ts";
 import { withDelta, withLater } from "./updates.ts";
+
+/** A browser allows six connections to one origin, and a stream holds one for good. So only the tab used last has one. */
+function useIsStreaming(): boolean {
+  const [tab] = useState(() => crypto.randomUUID());
+  useEffect(() => {
+    const claim = () => document.hidden || stored("streamingTab") === tab || store("streamingTab", tab);
+    const listening = new AbortController();
+    for (const type of ["focus", "visibilitychange", "pointerdown", "keydown"]) {
+      addEventListener(type, claim, { signal: listening.signal, capture: true });
+    }
+    claim();
+    return () => listening.abort();
+  }, [tab]);
+  return useStored("streamingTab")[0] === tab;
+}
 
 /** The last page at first. `useLive` then adds to it, for as long as it is on screen. */
 export function useTranscript(id: string | undefined): UseQueryResult<Transcript, { message: string }> {
@@ -15,7 +30,7 @@ export function useTranscript(id: string | undefined): UseQueryResult<Transcript
 /** Keeps the list, and the transcript of `transcriptId`, current in the query cache. */
 export function useLive(transcriptId: string | undefined): { list?: List; lost: boolean } {
   const [trpc, client, cache] = [useTRPC(), useTRPCClient(), useQueryClient()];
-  const streaming = useSlot();
+  const streaming = useIsStreaming();
   const [lost, setLost] = useState(false);
   const list = useQuery(trpc.watches.list.queryOptions(undefined, { enabled: false })).data;
   const id = useTranscript(transcriptId).isSuccess ? transcriptId : undefined;

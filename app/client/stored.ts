@@ -1,10 +1,10 @@
 import { useCallback, useSyncExternalStore } from "react";
 
-type Key = "token" | "theme" | "notify" | "streams";
+type Key = "token" | "startCommand" | "theme" | "notify" | "streamingTab" | `draft ${string}`;
 
 export function store(key: Key, value: string | undefined): void {
-  if (value === undefined) localStorage.removeItem(key);
-  else localStorage.setItem(key, value);
+  if (value) localStorage.setItem(key, value);
+  else localStorage.removeItem(key);
   // The browser tells only the other tabs.
   dispatchEvent(new StorageEvent("storage", { key }));
 }
@@ -18,7 +18,7 @@ function subscribe(onChange: () => void): () => void {
   return () => removeEventListener("storage", onChange);
 }
 
-/** A value that all tabs of this port share. */
+/** A value that all tabs of this origin share, and that outlasts a reload. */
 export function useStored(key: Key): [string | undefined, (value: string | undefined) => void] {
   const value = useSyncExternalStore(subscribe, () => stored(key));
   return [value, useCallback((next) => store(key, next), [key])];

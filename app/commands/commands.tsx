@@ -1,5 +1,5 @@
-import { useMutation } from "@tanstack/react-query";
-import { type ReactNode, useState } from "react";
+import { useMutation, useQueryClient } from "@tanstack/react-query";
+import { type MouseEvent, type ReactNode, useState } from "react";
 import type { Row } from "../../server/view.ts";
 import { useTRPC } from "../client/api.tsx";
 import { useKeys } from "../client/keys.ts";
@@ -14,12 +14,18 @@ const DIALOGS = { restart: Restart, remove: Remove, takeOver: TakeOver, allow: A
 
 /** `current` is what the keys act on. A dialog keeps the rows as they were, so the user confirms what they saw. */
 export function useCommands(current: Row[], onRemoved: Asked["onRemoved"]): { run: Run; dialog: ReactNode } {
-  const trpc = useTRPC();
+  const [trpc, cache] = [useTRPC(), useQueryClient()];
   const { onActed, onError } = useReport();
   const [asked, setAsked] = useState<{ name: keyof typeof DIALOGS; rows: Asked["rows"] }>();
   const direct = {
     stop: useMutation(trpc.watches.stop.mutationOptions({ onSuccess: onActed("Stopped"), onError })),
-    refresh: useMutation(trpc.watches.refresh.mutationOptions({ onSuccess: onActed("Refreshing"), onError })),
+    refresh: useMutation(
+      trpc.watches.refresh.mutationOptions({
+        onMutate: () => void cache.invalidateQueries({ queryKey: ["github"] }),
+        onSuccess: onActed("Refreshing"),
+        onError,
+      }),
+    ),
   };
   const run: Run = (name, rows) => {
     const [first, ...rest] = targetsOf(name, rows);
@@ -50,7 +56,9 @@ interface Props {
 export function CommandButton({ name, rows, run, look }: Props): ReactNode {
   const { label, icon, key } = COMMANDS[name];
   if (targetsOf(name, rows).length === 0) return null;
-  const shared = { icon, title: key && `${label} (${capsOf(key).join("+")})`, onClick: () => run(name, rows) };
+  // By the second click of a double click, another button may have moved under the pointer.
+  const onClick = ({ detail: clicks }: MouseEvent) => clicks > 1 || run(name, rows);
+  const shared = { icon, title: key && `${label} (${capsOf(key).join("+")})`, onClick };
   if (look === "icon") return <IconButton label={label} {...shared} />;
   return (
     <Button look={look} {...shared}>

@@ -2,7 +2,7 @@ import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { plural, shortOid } from "../../core/text.ts";
 import type { Acted, Row } from "../../server/view.ts";
-import { useTRPC } from "../client/api.tsx";
+import { useTRPC, useTRPCClient } from "../client/api.tsx";
 import { Button, type Look } from "../ui/button.tsx";
 import { Copyable, useCopy } from "../ui/copy.tsx";
 import { nameOf } from "../ui/format.ts";
@@ -25,16 +25,19 @@ interface ConfirmProps extends Asked {
   /** What cannot be undone starts on Cancel, so that stray typing and an Enter do not set it off. */
   focus?: "confirm" | "cancel" | "field";
   request: { isPending: boolean; error: { message: string } | null };
-  onSubmit: (ids: string[]) => void;
+  onSubmit: (ids: string[]) => Promise<unknown>;
+  /** Takes back a request that has been sent. Without it, the dialog stays until the answer comes. */
+  onAbort?: () => void;
   children?: ReactNode;
 }
 
 function Confirm(props: ConfirmProps): ReactNode {
-  const { rows, verb, about, look = "primary", focus = "confirm", request, onSubmit, onClose, children } = props;
+  const { rows, verb, about, look = "primary", focus = "confirm", request, onSubmit, children } = props;
+  const onClose = request.isPending ? props.onAbort : props.onClose;
   const subject = props.subject ?? (rows.length === 1 ? nameOf(rows[0]) : plural(rows.length, "PR"));
   const footer = (
     <>
-      <Button autoFocus={focus === "cancel"} onClick={onClose}>
+      <Button autoFocus={focus === "cancel"} disabled={!onClose} onClick={onClose}>
         Cancel
       </Button>
       <Button
@@ -48,7 +51,7 @@ function Confirm(props: ConfirmProps): ReactNode {
       </Button>
     </>
   );
-  const submit = () => request.isPending || onSubmit(rows.map((row) => row.id));
+  const submit = () => onSubmit(rows.map((row) => row.id));
   return (
     <Modal title={`${verb} ${subject}?`} about={about} footer={footer} onSubmit={submit} onClose={onClose}>
       {children}
@@ -75,7 +78,7 @@ export function Restart(asked: Asked): ReactNode {
       about="The watch reads GitHub and decides afresh. One that was stopped or has used up its repairs starts its count again."
       focus="field"
       request={restart}
-      onSubmit={(ids) => restart.mutate({ ids, note: note.trim() || undefined })}
+      onSubmit={(ids) => restart.mutateAsync({ ids, note: note.trim() || undefined })}
     >
       <label className="block space-y-1.5">
         <span className="block font-medium">
@@ -108,7 +111,7 @@ export function Remove(asked: Asked): ReactNode {
       look="danger"
       about="Watching stops, and so does a running repair. Nothing changes on GitHub, and work that was not pushed is kept."
       request={remove}
-      onSubmit={(ids) => remove.mutate({ ids }, { onSuccess })}
+      onSubmit={(ids) => remove.mutateAsync({ ids }, { onSuccess })}
     />
   );
 }
@@ -125,7 +128,7 @@ export function Discard(asked: Asked): ReactNode {
       look="danger"
       about="This deletes the worktree with what GitHub does not have. It cannot be undone."
       request={discard}
-      onSubmit={(ids) => discard.mutate({ ids })}
+      onSubmit={(ids) => discard.mutateAsync({ ids })}
     >
       <p className="wrap-anywhere">It holds {asked.rows[0].heldWork}.</p>
     </Confirm>
@@ -142,7 +145,7 @@ export function Allow(asked: Asked): ReactNode {
       focus="cancel"
       about="A repair may then run this commit's code on your machine, with your credentials. A later push is not covered."
       request={allow}
-      onSubmit={() => allow.mutate({ id, head })}
+      onSubmit={() => allow.mutateAsync({ id, head })}
     >
       <p>
         <Link href={`${url}/files`} className="text-accent underline underline-offset-2">
@@ -158,15 +161,21 @@ export function Allow(asked: Asked): ReactNode {
 export function Merge(asked: Asked): ReactNode {
   const [{ id, title, head = "" }] = asked.rows;
   const toast = useToast();
-  const merge = useMutation(
-    useTRPC().watches.merge.mutationOptions({
-      onSuccess: ({ outcome, text }) => {
-        if (outcome === "blocked" || outcome === "refused") throw new Error(text);
-        toast({ text });
-        asked.onClose();
-      },
-    }),
-  );
+  const client = useTRPCClient();
+  const [wanted] = useState(() => new AbortController());
+  const merge = useMutation({
+    mutationFn: () => client.watches.merge.mutate({ id, head }, { signal: wanted.signal }),
+    onSuccess: ({ outcome, text }) => {
+      if (outcome === "blocked" || outcome === "refused") throw new Error(text);
+      toast({ text });
+      asked.onClose();
+    },
+  });
+  const onAbort = () => {
+    wanted.abort();
+    toast({ text: "Cancelled. If the merge had already reached GitHub, the row will show it." });
+    asked.onClose();
+  };
   return (
     <Confirm
       {...asked}
@@ -175,7 +184,8 @@ export function Merge(asked: Asked): ReactNode {
       look="go"
       about="The gate reads GitHub afresh, and merges only if every review thread is resolved and the head is still this commit."
       request={merge}
-      onSubmit={() => merge.mutate({ id, head })}
+      onSubmit={() => merge.mutateAsync()}
+      onAbort={onAbort}
     >
       <p className="wrap-anywhere">
         <code className="chip">{shortOid(head)}</code> {title}
@@ -206,7 +216,7 @@ export function TakeOver(asked: Asked): ReactNode {
       verb="Take over"
       about="This stops the watch, makes or keeps its worktree, and copies the command that opens the agent's session there."
       request={takeOver}
-      onSubmit={() => takeOver.mutate({ id: asked.rows[0].id })}
+      onSubmit={() => takeOver.mutateAsync({ id: asked.rows[0].id })}
     />
   );
 }

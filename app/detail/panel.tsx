@@ -1,7 +1,7 @@
 import { ArrowRightIcon, ChevronDownIcon, ChevronUpIcon, GitPullRequestIcon, XIcon } from "@primer/octicons-react";
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { Tabs } from "radix-ui";
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 import type { Detail, Row } from "../../server/view.ts";
 import { type Go, TABS, type Tab } from "../client/address.ts";
 import { useTRPCClient } from "../client/api.tsx";
@@ -13,7 +13,7 @@ import { TranscriptView } from "../transcript/transcript.tsx";
 import { IconButton } from "../ui/button.tsx";
 import { nameOf, words } from "../ui/format.ts";
 import { TabList } from "../ui/tabs.tsx";
-import { Failure, Link } from "../ui/text.tsx";
+import { Failure, Hint, Link, PrName } from "../ui/text.tsx";
 import { Overview } from "./overview.tsx";
 import { Timeline } from "./timeline.tsx";
 import { Verdict } from "./verdict.tsx";
@@ -26,7 +26,8 @@ interface Props {
 }
 
 const LABELS = Object.fromEntries(TABS.map((tab) => [tab, words(tab)]));
-const SCROLLS = "min-h-0 flex-1 overflow-y-auto p-5";
+// On a phone the whole of the details scrolls instead.
+const SCROLLS = "p-3 sm:absolute sm:inset-0 sm:overflow-y-auto sm:p-5";
 
 function Branches({ detail }: { detail?: Detail }): ReactNode {
   const pr = detail?.status?.pr;
@@ -60,35 +61,41 @@ function Body({ row, tab, go, run }: Props): ReactNode {
     );
   };
   useKeys(Object.fromEntries(TABS.map((tab, index) => [index + 1, () => enter(tab)])));
-  const failure = error && <Failure text={error.message} />;
+  const failure = error ? <Failure text={error.message} /> : <Hint>Loading…</Hint>;
+  const [hasTranscript, setHasTranscript] = useState(false);
+  if (tab === "transcript" && !hasTranscript) setHasTranscript(true);
   return (
     <Tabs.Root
       value={tab}
       onValueChange={(to) => go({ tab: to as Tab }, "replace")}
-      className="flex min-h-0 flex-1 flex-col"
+      className="flex min-h-0 flex-1 flex-col overflow-y-auto"
     >
-      <div className="px-5 pt-4 pb-1">
-        <h2 className="line-clamp-2 text-lg/6 font-semibold tracking-tight wrap-anywhere">
+      <div className="px-3 pt-4 pb-1 sm:px-5">
+        <h2 dir="auto" className="line-clamp-2 text-lg/6 font-semibold tracking-tight wrap-anywhere">
           {row.title ?? nameOf(row)}
         </h2>
         <Branches detail={detail} />
         <Verdict row={row} run={run} />
       </div>
-      <TabList labels={LABELS} className="px-5" />
-      <Tabs.Content value="overview" className={SCROLLS}>
-        {detail ? <Overview row={row} detail={detail} /> : failure}
-      </Tabs.Content>
-      <Tabs.Content value="timeline" className={SCROLLS}>
-        {detail ? <Timeline detail={detail} /> : failure}
-      </Tabs.Content>
-      <Tabs.Content
-        value="transcript"
-        tabIndex={-1}
-        onFocus={({ target }) => target.querySelector<HTMLElement>(":scope > [role=log]")?.focus()}
-        className="relative min-h-0 flex-1 outline-none"
-      >
-        <TranscriptView row={row} />
-      </Tabs.Content>
+      <TabList labels={LABELS} className="px-3 sm:px-5" />
+      <div className="relative min-h-[70dvh] shrink-0 sm:min-h-64 sm:flex-1">
+        <Tabs.Content value="overview" className={SCROLLS}>
+          {detail ? <Overview row={row} detail={detail} /> : failure}
+        </Tabs.Content>
+        <Tabs.Content value="timeline" className={SCROLLS}>
+          {detail ? <Timeline detail={detail} /> : failure}
+        </Tabs.Content>
+        {/* Once opened it stays laid out behind the other tabs, and so keeps its place. */}
+        <Tabs.Content
+          forceMount
+          value="transcript"
+          tabIndex={-1}
+          onFocus={({ target }) => target.querySelector<HTMLElement>(":scope > [role=log]")?.focus()}
+          className="absolute inset-x-0 top-0 h-[70dvh] outline-none data-[state=inactive]:invisible sm:h-full"
+        >
+          {hasTranscript && <TranscriptView row={row} />}
+        </Tabs.Content>
+      </div>
     </Tabs.Root>
   );
 }
@@ -96,12 +103,12 @@ function Body({ row, tab, go, run }: Props): ReactNode {
 export function Panel({ row, browse, ...rest }: Omit<Props, "row"> & { row?: Row; browse: Browse }): ReactNode {
   return (
     <aside aria-label="Details" className="flex w-full min-w-0 flex-col split:w-[54%] split:max-w-5xl split:border-l">
-      <div className="flex h-11 shrink-0 items-center gap-0.5 border-b pr-3 pl-5">
+      <div className="flex h-11 shrink-0 items-center gap-0.5 border-b pr-1.5 pl-3 sm:pr-3 sm:pl-5">
         <span className="flex min-w-0 flex-1 items-center gap-2 text-soft">
           <GitPullRequestIcon size={14} />
           {row && (
-            <Link href={row.url} className="truncate font-medium">
-              {nameOf(row)}
+            <Link href={row.url} className="min-w-0 py-1 font-medium">
+              <PrName pr={row} />
             </Link>
           )}
         </span>
@@ -110,7 +117,7 @@ export function Panel({ row, browse, ...rest }: Omit<Props, "row"> & { row?: Row
             <CommandButton key={name} name={name} rows={[row]} run={rest.run} look="icon" />
           ))}
         <span className="mx-1.5 h-4 border-l" />
-        <IconButton icon={ChevronUpIcon} label="Previous" onClick={() => browse.move(-1)} />
+        <IconButton icon={ChevronUpIcon} label="Previous" onClick={() => browse.move(-1)} className="max-sm:hidden" />
         <IconButton icon={ChevronDownIcon} label="Next" onClick={() => browse.move(1)} />
         <IconButton icon={XIcon} label="Close the details" onClick={browse.close} />
       </div>

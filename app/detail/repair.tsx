@@ -6,7 +6,7 @@ import { plural, shortOid } from "../../core/text.ts";
 import type { Repair } from "../../core/watch/record.ts";
 import type { Detail, Moment } from "../../server/view.ts";
 import { useTRPC, useTRPCClient } from "../client/api.tsx";
-import { Diff } from "../ui/diff.tsx";
+import { Patch } from "../ui/diff.tsx";
 import { Fold } from "../ui/fold.tsx";
 import { dollars, span } from "../ui/format.ts";
 import { Markdown } from "../ui/markdown.tsx";
@@ -20,16 +20,13 @@ const BLOCKERS: Record<Blocker, string> = {
   instruction: "Your instruction",
 };
 
-function Changes({ id, repairId }: { id: string; repairId: string }): ReactNode {
-  const { data, error } = useQuery(useTRPC().watch.diff.queryOptions({ id, repairId }));
+function Changes({ id, repair }: { id: string; repair: Repair }): ReactNode {
+  const { data, error } = useQuery(useTRPC().watch.diff.queryOptions({ id, repairId: repair.id }));
   if (error) return <Failure text={error.message} />;
   if (!data) return <Hint>Loading…</Hint>;
-  return (
-    <>
-      {data.text ? <Diff text={data.text} /> : <Hint>It changed nothing beyond what came in with the base.</Hint>}
-      {data.omitted > 0 && <Hint>The diff is cut short here. The commits on GitHub have all of it.</Hint>}
-    </>
-  );
+  if (!data.text && repair.files.length === 0)
+    return <Hint>It changed nothing beyond what came in with the base.</Hint>;
+  return <Patch text={data.text} files={repair.files} />;
 }
 
 function Confirmation({ verdict, repair }: Pick<Moment, "verdict"> & { repair: Repair }): ReactNode {
@@ -67,7 +64,7 @@ export function RepairView({ detail, repair, text, at, children }: Props): React
   return (
     <>
       <div className="space-y-1.5 px-3 py-2.5">
-        <div className="flex items-center gap-2">
+        <div className="flex flex-wrap items-center gap-x-2 gap-y-1">
           <span className="font-medium">{BLOCKERS[repair.blocker]}</span>
           <Confirmation verdict={verdict} repair={repair} />
           <span className="ml-auto text-xs text-soft tabular-nums">
@@ -100,7 +97,7 @@ export function RepairView({ detail, repair, text, at, children }: Props): React
       </div>
       {repair.pushed.length > 0 && (
         <Fold summary={`Diff of ${plural(repair.files.length, "file")}`}>
-          <Changes id={id} repairId={repair.id} />
+          <Changes id={id} repair={repair} />
         </Fold>
       )}
     </>

@@ -51,7 +51,7 @@ function Some({ row, resolved }: { row: Row; resolved: boolean }): ReactNode {
   const client = useTRPCClient();
   // Each read spends the rate limit, so the threads are kept until the row hints that they changed.
   const { data, error } = useQuery({
-    queryKey: ["threads", row.id, row.head, row.openThreads],
+    queryKey: ["github", "threads", row.id, row.head, row.openThreads],
     queryFn: ({ signal }) => client.watch.threads.query({ id: row.id }, { signal }),
     staleTime: 60_000,
   });

@@ -1,5 +1,5 @@
 import { GROUPS, type Group, type Row } from "../../server/view.ts";
-import { nameOf } from "../ui/format.ts";
+import { nameOf, repositoryOf } from "../ui/format.ts";
 
 export interface Filter {
   text: string;
@@ -13,16 +13,21 @@ export interface Section {
 
 export const NO_FILTER: Filter = { text: "", repository: "" };
 
-/** Rows keep their order within a group, so that nothing moves under the pointer unless its turn changes. */
+/** The order on screen. It is fixed within a group, so that nothing moves under the pointer unless its group changes. */
+export function byPlace(a: Row, b: Row): number {
+  const byGroup = GROUPS.indexOf(a.group) - GROUPS.indexOf(b.group);
+  return byGroup || a.repository.localeCompare(b.repository) || b.number - a.number || a.id.localeCompare(b.id);
+}
+
 export function arrange(rows: Row[], { text, repository }: Filter): Section[] {
   const terms = text.toLowerCase().split(/\s+/);
   const matches = rows
-    .filter((row) => !repository || row.repository === repository)
+    .filter((row) => !repository || repositoryOf(row) === repository)
     .filter((row) => {
       const said = `${nameOf(row)} ${row.title ?? ""} ${row.text}`.toLowerCase();
       return terms.every((term) => said.includes(term) || term === row.url.toLowerCase());
     })
-    .sort((a, b) => a.repository.localeCompare(b.repository) || b.number - a.number);
+    .sort(byPlace);
   return GROUPS.map((group) => ({ group, rows: matches.filter((row) => row.group === group) })).filter(
     (section) => section.rows.length > 0,
   );
@@ -32,7 +37,7 @@ export function isActive({ group }: Row): boolean {
   return group !== "stale" && group !== "stopped" && group !== "done";
 }
 
-// A quiet PR is confirmed once a minute, so this is three missed turns.
+// A quiet PR is confirmed once a minute, so this is three missed readings.
 const OLD_MS = 180_000;
 
 export function isOld({ readAt, unreadable, group }: Row, now: number): boolean {

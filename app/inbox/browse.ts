@@ -3,7 +3,7 @@ import type { Group, Row } from "../../server/view.ts";
 import type { Address, Go } from "../client/address.ts";
 import { useKeys } from "../client/keys.ts";
 import { toggled } from "../ui/sets.ts";
-import { arrange, type Filter, NO_FILTER, type Section } from "./arrange.ts";
+import { arrange, byPlace, type Filter, NO_FILTER, type Section } from "./arrange.ts";
 import { linkId, type RowHandlers } from "./row.tsx";
 
 export interface Browse {
@@ -30,6 +30,11 @@ function focusRow(id: string | undefined): void {
   link.parentElement?.scrollIntoView({ block: "nearest" });
 }
 
+function neighbourOf(from: Row, shown: Row[], by: number): Row | undefined {
+  const beyond = shown.filter((row) => byPlace(row, from) * by > 0);
+  return beyond.at(by > 0 ? 0 : -1);
+}
+
 function usePicks(shown: Row[]): Pick<Browse, "picked" | "pick"> & Pick<RowHandlers, "onPick"> & { clear: () => void } {
   const [ids, setIds] = useState<ReadonlySet<string>>(new Set());
   const order = useRef<string[]>([]);
@@ -51,24 +56,28 @@ function usePicks(shown: Row[]): Pick<Browse, "picked" | "pick"> & Pick<RowHandl
 export function useBrowse(rows: Row[], { watch }: Address, go: Go): Browse {
   const [filter, setFilter] = useState(NO_FILTER);
   const [folded, setFolded] = useState<ReadonlySet<string>>(new Set());
-  const [cursorId, onCursor] = useState(watch);
+  // The cursor's row as it was when the cursor came to it.
+  const [place, onCursor] = useState<Row>();
   const sections = useMemo(() => arrange(rows, filter), [rows, filter]);
   const shown = sections.flatMap((section) => (folded.has(section.group) ? [] : section.rows));
   const { picked, pick, onPick, clear } = usePicks(shown);
-  const cursor = shown.find((row) => row.id === (watch ?? cursorId));
+  const cursor = shown.find((row) => row.id === (watch ?? place?.id));
   // In a narrow window the details hide the list, and with it what is picked.
   const onOpen = useCallback(
-    (id: string) => {
+    (row: Row) => {
       clear();
-      go({ watch: id });
+      onCursor(row);
+      go({ watch: row.id });
     },
     [go, clear],
   );
 
   const move = (by: number) => {
-    const to = shown[cursor ? Math.max(0, Math.min(shown.length - 1, shown.indexOf(cursor) + by)) : 0];
+    // If that row has since left its group, the cursor goes on from where it stood.
+    const from = watch && watch !== place?.id ? cursor : place;
+    const to = (from && neighbourOf(from, shown, by)) ?? cursor ?? shown.at(from && by > 0 ? -1 : 0);
     if (!to) return;
-    onCursor(to.id);
+    onCursor(to);
     focusRow(to.id);
     if (watch) go({ watch: to.id }, "replace");
   };
@@ -84,7 +93,7 @@ export function useBrowse(rows: Row[], { watch }: Address, go: Go): Browse {
     k: () => move(-1),
     ArrowDown: arrow(1),
     ArrowUp: arrow(-1),
-    Enter: () => document.activeElement === document.body && cursor !== undefined && onOpen(cursor.id),
+    Enter: () => document.activeElement === document.body && cursor !== undefined && onOpen(cursor),
     x: () => cursor && onPick(cursor.id, false),
     X: () => pick(shown, picked.length < shown.length),
     Escape: () => (picked.length > 0 ? clear() : watch ? close() : setFilter(NO_FILTER)),

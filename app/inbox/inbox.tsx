@@ -50,7 +50,7 @@ export function Inbox(): ReactNode {
           {list && rows.length > 0 && (
             <>
               <Toolbar list={list} browse={browse} onFollowing={() => setSheet("mine")} />
-              <div data-list className="min-h-0 flex-1 overflow-y-auto pb-16">
+              <div data-list className="min-h-0 flex-1 overflow-y-auto pb-28">
                 <ListView browse={browse} openId={address.watch} />
               </div>
               <Bulk browse={browse} run={run} />

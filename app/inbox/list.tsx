@@ -30,7 +30,7 @@ function Heading({ section: { group, rows }, browse }: { section: Section; brows
           look="quiet"
           aria-label={`${all ? "Deselect" : "Select"} all in ${label}`}
           onClick={() => browse.pick(rows, !all)}
-          className="h-6! text-xs opacity-0 group-hover:opacity-100 focus-visible:opacity-100"
+          className="h-6! text-xs opacity-0 group-hover:opacity-100 focus-visible:opacity-100 pointer-coarse:opacity-100"
         >
           {all ? "Deselect all" : "Select all"}
         </Button>

@@ -7,8 +7,8 @@ import { Figures } from "./figures.tsx";
 import { RowIcon } from "./groups.tsx";
 
 export interface RowHandlers {
-  onOpen: (id: string) => void;
-  onCursor: (id: string) => void;
+  onOpen: (row: Row) => void;
+  onCursor: (row: Row) => void;
   /** With `range`, every row from the last one picked. */
   onPick: (id: string, range: boolean) => void;
 }
@@ -38,7 +38,7 @@ export const RowView = memo(function RowView(props: Props): ReactNode {
     if (event.metaKey || event.ctrlKey) return;
     event.preventDefault();
     if (event.shiftKey) onPick(row.id, true);
-    else onOpen(row.id);
+    else onOpen(row);
   };
   const surface = isOpen || isPicked ? "bg-chosen" : isCursor ? "bg-hover" : "hover:bg-sunken";
   return (
@@ -61,16 +61,20 @@ export const RowView = memo(function RowView(props: Props): ReactNode {
         aria-current={isOpen || undefined}
         tabIndex={tabIndex}
         onClick={open}
-        onFocus={() => onCursor(row.id)}
+        onFocus={() => onCursor(row)}
         className="grid min-w-0 flex-1 grid-cols-[auto_auto_minmax(0,1fr)_auto] content-center items-center gap-x-2.5 gap-y-0.5 pr-4 outline-none @5xl:grid-cols-[auto_11.5rem_minmax(0,1fr)_minmax(0,2fr)] @5xl:gap-x-3"
       >
         <RowIcon row={row} />
         <PrName
-          {...row}
-          className="col-start-4 row-start-1 max-w-46 justify-end text-xs @5xl:col-start-2 @5xl:justify-start @5xl:text-sm"
+          pr={row}
+          className="col-start-4 row-start-1 max-w-32 justify-end @md:max-w-46 text-xs @5xl:col-start-2 @5xl:justify-start @5xl:text-sm"
         />
         <span className="col-span-2 col-start-2 row-start-1 flex min-w-0 items-center gap-2 @5xl:col-span-1 @5xl:col-start-3">
-          <span title={row.title} className={`truncate font-medium ${row.group === "done" ? "text-soft" : ""}`}>
+          <span
+            dir="auto"
+            title={row.title}
+            className={`truncate font-medium ${row.group === "done" ? "text-soft" : ""}`}
+          >
             {row.title ?? nameOf(row)}
           </span>
           {row.options.reviews && <span className="badge text-soft">reviews</span>}

@@ -3,6 +3,7 @@ import { type KeyboardEvent, type ReactNode, useRef } from "react";
 import type { List } from "../../server/view.ts";
 import { useKeys } from "../client/keys.ts";
 import { Button, Kbd } from "../ui/button.tsx";
+import { repositoryOf } from "../ui/format.ts";
 import type { Browse } from "./browse.ts";
 
 export function Toolbar({
@@ -16,7 +17,7 @@ export function Toolbar({
 }): ReactNode {
   const { filter, setFilter } = browse;
   const input = useRef<HTMLInputElement>(null);
-  const repositories = new Set([...list.rows.map((row) => row.repository), filter.repository].filter(Boolean).sort());
+  const repositories = new Set([...list.rows.map(repositoryOf), filter.repository].filter(Boolean).sort());
   useKeys({ "/": () => input.current?.select() });
   const onKeyDown = (event: KeyboardEvent) => {
     if (!["Escape", "Enter", "ArrowDown"].includes(event.key)) return;
@@ -51,7 +52,7 @@ export function Toolbar({
           aria-label="Repository"
           value={filter.repository}
           onChange={(event) => setFilter({ ...filter, repository: event.target.value })}
-          className="h-7 max-w-48 appearance-none truncate rounded-md border border-edge bg-raised pr-7 pl-2.5 shadow-xs hover:bg-hover"
+          className="h-7 max-w-36 sm:max-w-48 appearance-none truncate rounded-md border border-edge bg-raised pr-7 pl-2.5 shadow-xs hover:bg-hover"
         >
           <option value="">All repositories</option>
           {[...repositories].map((name) => (

@@ -72,7 +72,7 @@ export function Top({ header, onAdd, onHelp }: { header?: Header; onAdd: () => v
         <span className="rounded-md bg-solid p-1 text-white">
           <GitMergeIcon size={14} className="block!" />
         </span>
-        Merge Ready
+        <span className="max-sm:sr-only">Merge Ready</span>
       </h1>
       {header?.simulated && (
         <span className="badge bg-amber/8 py-0.5 text-amber" title="No real repository or model is involved.">
@@ -83,7 +83,7 @@ export function Top({ header, onAdd, onHelp }: { header?: Header; onAdd: () => v
       {header && <Usage header={header} />}
       <Bell />
       <Theme />
-      <IconButton icon={QuestionIcon} label="Keyboard shortcuts" onClick={onHelp} />
+      <IconButton icon={QuestionIcon} label="Keyboard shortcuts" onClick={onHelp} className="max-sm:hidden" />
       <Button look="primary" icon={PlusIcon} disabled={!header} onClick={onAdd} className="ml-1.5">
         Add PRs
       </Button>

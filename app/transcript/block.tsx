@@ -1,5 +1,6 @@
-import { CheckIcon, DashIcon, XIcon } from "@primer/octicons-react";
+import { CheckIcon, CodeIcon, DashIcon, XIcon } from "@primer/octicons-react";
 import type { ReactNode } from "react";
+import { IconButton } from "../ui/button.tsx";
 import { Diff } from "../ui/diff.tsx";
 import { HeldFold } from "../ui/fold.tsx";
 import { Markdown } from "../ui/markdown.tsx";
@@ -33,7 +34,7 @@ function ToolView({ tool: { call, result }, live, ...folding }: Folding & { tool
             {result.diff ? (
               <Diff text={result.diff.text} />
             ) : (
-              <pre className="listing px-3 text-soft">{result.output.text || "No output."}</pre>
+              <pre className="listing bidi px-3 text-soft">{result.output.text || "No output."}</pre>
             )}
           </div>
         )}
@@ -42,7 +43,7 @@ function ToolView({ tool: { call, result }, live, ...folding }: Folding & { tool
   );
 }
 
-/** Text that is long and seldom wanted folds to its first line. */
+/** Text that is long and seldom wanted folds to its first line. It may hold logs, so it is not read as Markdown. */
 function Aside({
   label,
   text,
@@ -60,10 +61,25 @@ function Aside({
   return (
     <div className={`card ${className}`}>
       <HeldFold summary={summary} {...folding}>
-        <div className="bg-page px-3 py-2.5">
-          <Markdown text={text} />
-        </div>
+        <pre className="listing bidi bg-page px-3 py-2">{text}</pre>
       </HeldFold>
+    </div>
+  );
+}
+
+function Reply({ text, open: isRaw, onToggle }: Folding & { text: string }): ReactNode {
+  return (
+    <div className="group flex items-start gap-1 pt-1 pl-0.5">
+      <div className="min-w-0 flex-1 pt-1 pb-0.5">
+        {isRaw ? <pre className="listing bidi">{text}</pre> : <Markdown text={text} />}
+      </div>
+      <IconButton
+        icon={CodeIcon}
+        label="Raw text"
+        aria-pressed={isRaw}
+        onClick={onToggle}
+        className="opacity-0 group-hover:opacity-100 focus-visible:opacity-100 aria-pressed:bg-hover aria-pressed:opacity-100 pointer-coarse:opacity-100"
+      />
     </div>
   );
 }
@@ -73,11 +89,7 @@ export function BlockView({ block, live, ...folding }: Folding & { block: Block;
     case "tool":
       return <ToolView tool={block} live={live} {...folding} />;
     case "reply":
-      return (
-        <div className="px-0.5 pt-2 pb-0.5">
-          <Markdown text={block.body.text} />
-        </div>
-      );
+      return <Reply text={block.body.text} {...folding} />;
     case "prompt":
       return (
         <Aside

@@ -1,28 +1,26 @@
 import { useVirtualizer, type Virtualizer } from "@tanstack/react-virtual";
-import { type RefObject, useCallback, useLayoutEffect, useRef, useState } from "react";
-import { toggled } from "../ui/sets.ts";
+import { type RefObject, useCallback, useEffectEvent, useLayoutEffect, useRef, useState } from "react";
 import type { Block } from "./blocks.ts";
 
 const NEAR_END_PX = 24;
-const SETTLE_MS = 150;
 
 interface Scroll {
   scroller: RefObject<HTMLDivElement | null>;
   rows: Virtualizer<HTMLDivElement, Element>;
-  atEnd: boolean;
-  onMoved: () => void;
-  /** The blocks that the user has folded or unfolded. */
-  flipped: ReadonlySet<string>;
-  flip: (key: string) => void;
+  isFollowing: boolean;
+  setFollowing: (on: boolean) => void;
+  onScroll: () => void;
 }
 
-/** Opens at the end, and keeps to it for as long as the user does. */
+function isAtEnd(log: HTMLElement): boolean {
+  return log.scrollHeight - log.scrollTop - log.clientHeight <= NEAR_END_PX;
+}
+
+/** Keeps to the end until the user scrolls up. Merely being away from it, as when the pane shrinks, is no such sign. */
 export function useScroll(blocks: Block[], paddingStart: number): Scroll {
   const scroller = useRef<HTMLDivElement>(null);
-  // Kept here, since a block that scrolls out of sight is unmounted.
-  const [flipped, setFlipped] = useState<ReadonlySet<string>>(new Set());
-  const [flipping, setFlipping] = useState(false);
-  const [atEnd, setAtEnd] = useState(true);
+  const lastTop = useRef(0);
+  const [isFollowing, setFollowing] = useState(true);
   const rows = useVirtualizer({
     count: blocks.length,
     getScrollElement: () => scroller.current,
@@ -31,26 +29,38 @@ export function useScroll(blocks: Block[], paddingStart: number): Scroll {
     overscan: 6,
     paddingStart,
     paddingEnd: 44,
+    // This keeps the place when an earlier page is put in front. The library's own following is left off.
     anchorTo: "end",
-    followOnAppend: true,
-    // Keeping to the end would push a block that the user unfolds out of sight.
-    scrollEndThreshold: flipping ? -1 : NEAR_END_PX,
+    scrollEndThreshold: -1,
   });
+  // Its corrections would pass for the user's scrolling.
+  rows.shouldAdjustScrollPositionOnItemSizeChange = isFollowing ? () => false : undefined;
+
+  const keepUp = useEffectEvent(() => {
+    const log = scroller.current as HTMLElement;
+    if (isFollowing) {
+      log.scrollTop = log.scrollHeight;
+      lastTop.current = log.scrollTop;
+    } else if (isAtEnd(log)) setFollowing(true);
+  });
+  const height = rows.getTotalSize();
+  useLayoutEffect(() => keepUp(), [height]);
   useLayoutEffect(() => {
-    rows.scrollToEnd();
-    if (document.activeElement === scroller.current?.parentElement) scroller.current?.focus();
-  }, [rows]);
-  const onMoved = () => {
-    const log = scroller.current;
-    if (log) setAtEnd(log.scrollHeight - log.scrollTop - log.clientHeight <= NEAR_END_PX);
+    if (isFollowing) keepUp();
+  }, [isFollowing]);
+  useLayoutEffect(() => {
+    const log = scroller.current as HTMLElement;
+    if (document.activeElement === log.parentElement) log.focus({ preventScroll: true });
+    const observer = new ResizeObserver(() => keepUp());
+    observer.observe(log);
+    return () => observer.disconnect();
+  }, []);
+
+  const onScroll = () => {
+    const log = scroller.current as HTMLElement;
+    if (isAtEnd(log)) setFollowing(true);
+    else if (log.scrollTop < lastTop.current) setFollowing(false);
+    lastTop.current = log.scrollTop;
   };
-  const flip = (key: string) => {
-    setFlipped(toggled(flipped, [key]));
-    setFlipping(true);
-    setTimeout(() => {
-      setFlipping(false);
-      onMoved();
-    }, SETTLE_MS);
-  };
-  return { scroller, rows, atEnd, onMoved, flipped, flip };
+  return { scroller, rows, isFollowing, setFollowing, onScroll };
 }

@@ -1,6 +1,6 @@
 import { ArrowDownIcon, CommentDiscussionIcon } from "@primer/octicons-react";
 import { useMutation, useQueryClient } from "@tanstack/react-query";
-import { type ReactNode, useMemo } from "react";
+import { type ReactNode, useMemo, useState } from "react";
 import type { Row, Transcript } from "../../server/view.ts";
 import { useTRPC, useTRPCClient } from "../client/api.tsx";
 import { useTranscript } from "../client/live.ts";
@@ -8,8 +8,9 @@ import { withEarlier } from "../client/updates.ts";
 import { useReport } from "../commands/report.ts";
 import { Blank } from "../inbox/blank.tsx";
 import { Button } from "../ui/button.tsx";
+import { toggled } from "../ui/sets.ts";
 import { Spinner } from "../ui/spinner.tsx";
-import { Failure } from "../ui/text.tsx";
+import { Failure, Hint } from "../ui/text.tsx";
 import { BlockView } from "./block.tsx";
 import { blocksOf, startsOpen } from "./blocks.ts";
 import { useScroll } from "./scroll.ts";
@@ -31,7 +32,14 @@ function Earlier({ id, before }: { id: string; before: number }): ReactNode {
 
 function Log({ row, transcript: { entries, start } }: { row: Row; transcript: Transcript }): ReactNode {
   const blocks = useMemo(() => blocksOf(entries), [entries]);
-  const { scroller, rows, atEnd, onMoved, flipped, flip } = useScroll(blocks, start > 0 ? 52 : 10);
+  const { scroller, rows, isFollowing, setFollowing, onScroll } = useScroll(blocks, start > 0 ? 52 : 10);
+  // The blocks that the user has folded or unfolded. A block cannot keep that, since it is unmounted out of sight.
+  const [flipped, setFlipped] = useState<ReadonlySet<string>>(new Set());
+  const flip = (key: string) => {
+    setFlipped(toggled(flipped, [key]));
+    // Keeping to the end would push the block out of sight.
+    setFollowing(false);
+  };
   // A call of an earlier turn that was cut short is not running, though it has no result.
   const turnStart = blocks.findLastIndex((block) => block.kind === "prompt");
   return (
@@ -43,7 +51,7 @@ function Log({ row, transcript: { entries, start } }: { row: Row; transcript: Tr
         aria-live="off"
         // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
         tabIndex={0}
-        onScroll={onMoved}
+        onScrollCapture={onScroll}
         className="h-full overflow-y-auto [overflow-anchor:none]"
       >
         <div className="relative" style={{ height: rows.getTotalSize() }}>
@@ -56,7 +64,7 @@ function Log({ row, transcript: { entries, start } }: { row: Row; transcript: Tr
                 key={block.key}
                 ref={rows.measureElement}
                 data-index={index}
-                className="absolute inset-x-0 px-5 py-0.75"
+                className="absolute inset-x-0 px-3 py-0.75 sm:px-5"
                 style={{ top }}
               >
                 <BlockView
@@ -75,10 +83,10 @@ function Log({ row, transcript: { entries, start } }: { row: Row; transcript: Tr
           )}
         </div>
       </div>
-      {!atEnd && (
+      {!isFollowing && (
         <Button
           icon={ArrowDownIcon}
-          onClick={() => rows.scrollToEnd()}
+          onClick={() => setFollowing(true)}
           className="absolute bottom-4 left-1/2 -translate-x-1/2 shadow-float!"
         >
           Jump to latest
@@ -98,8 +106,12 @@ export function TranscriptView({ row }: { row: Row }): ReactNode {
       </div>
     );
   }
-  if (!data) return null;
+  if (!data) return <Hint>Loading…</Hint>;
   if (data.entries.length > 0 || data.start > 0) return <Log row={row} transcript={data} />;
+  // Pi 0.73 writes nothing, not even the prompt, until the model's first reply.
+  if (row.group === "working") return <Blank title="The agent is starting" text={row.text} />;
+  if (row.repairs.used > 0)
+    return <Blank title="Nothing was recorded" text="The repair ended before the model replied." />;
   const text = "When the agent works on this PR, what it says and runs appears here as it happens.";
   return <Blank icon={CommentDiscussionIcon} title="No repair yet" text={text} />;
 }

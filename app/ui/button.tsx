@@ -16,10 +16,11 @@ interface Props extends ComponentProps<"button"> {
   icon?: Icon;
 }
 
-const SHAPE = "inline-flex h-7 shrink-0 items-center justify-center gap-1.5 rounded-md font-medium whitespace-nowrap";
+const SHAPE =
+  "inline-flex h-7 shrink-0 items-center justify-center gap-1.5 rounded-md font-medium whitespace-nowrap pointer-coarse:h-9";
 
 export function Button({ look = "plain", icon: Glyph, children, className = "", ...rest }: Props): ReactNode {
-  const width = children ? "px-2.5" : "w-7";
+  const width = children ? "px-2.5" : "w-7 pointer-coarse:w-9";
   return (
     <button type="button" className={`${SHAPE} ${width} ${LOOKS[look]} disabled:opacity-50 ${className}`} {...rest}>
       {Glyph && <Glyph size={children ? 14 : 16} />}

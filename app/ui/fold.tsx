@@ -29,7 +29,7 @@ export function HeldFold({
   );
 }
 
-export function Fold(props: Props): ReactNode {
-  const [open, setOpen] = useState(false);
+export function Fold({ startsOpen = false, ...props }: Props & { startsOpen?: boolean }): ReactNode {
+  const [open, setOpen] = useState(startsOpen);
   return <HeldFold {...props} open={open} onToggle={() => setOpen(!open)} />;
 }

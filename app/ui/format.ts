@@ -1,7 +1,15 @@
 import type { Row } from "../../server/view.ts";
 
-export function nameOf({ repository, number }: Pick<Row, "repository" | "number">): string {
-  return `${repository}#${number}`;
+export type Named = Pick<Row, "url" | "repository" | "number">;
+
+/** "owner/name", after the host unless that is github.com. */
+export function repositoryOf({ url, repository }: Named): string {
+  const [, , host] = url.split("/");
+  return host === "github.com" ? repository : `${host}/${repository}`;
+}
+
+export function nameOf(pr: Named): string {
+  return `${repositoryOf(pr)}#${pr.number}`;
 }
 
 export function dollars(cost: number): string {

@@ -1,6 +1,7 @@
 import { Component, memo, type ReactNode } from "react";
 import ReactMarkdown, { type Components } from "react-markdown";
 import remarkGfm from "remark-gfm";
+import { keepText } from "./keep-text.ts";
 import { Link } from "./text.tsx";
 
 // Outside text gets no place in the page's outline.
@@ -11,6 +12,13 @@ function Heading({ children }: { children?: ReactNode }): ReactNode {
 const COMPONENTS: Components = {
   a: ({ href, children }) => <Link href={href}>{children}</Link>,
   img: ({ src, alt }) => <Link href={String(src)}>[image{alt && `: ${alt}`}]</Link>,
+  table: ({ children }) => (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
+    <div tabIndex={0} className="overflow-x-auto">
+      <table>{children}</table>
+    </div>
+  ),
+  li: ({ children }) => <li dir="auto">{children}</li>,
   input: ({ checked }) => (checked ? "☑" : "☐"),
   ...Object.fromEntries(["h1", "h2", "h3", "h4", "h5", "h6"].map((tag) => [tag, Heading])),
 };
@@ -33,7 +41,7 @@ export const Markdown = memo(function Markdown({ text }: { text: string }): Reac
   return (
     <div className="prose">
       <OrPlain text={text}>
-        <ReactMarkdown remarkPlugins={[remarkGfm]} components={COMPONENTS}>
+        <ReactMarkdown remarkPlugins={[[remarkGfm, { singleTilde: false }], keepText]} components={COMPONENTS}>
           {text}
         </ReactMarkdown>
       </OrPlain>

@@ -1,22 +1,18 @@
 import { XIcon } from "@primer/octicons-react";
 import { Dialog } from "radix-ui";
-import { type KeyboardEvent, type ReactNode, useState } from "react";
+import { type ReactNode, useState } from "react";
 import { IconButton } from "./button.tsx";
+import { Form } from "./form.tsx";
 
 interface Props {
   title: string;
   about: ReactNode;
   wide?: boolean;
-  onClose: () => void;
-  onSubmit?: () => void;
+  /** Absent while it may not be closed. */
+  onClose?: () => void;
+  onSubmit?: () => Promise<unknown>;
   footer?: ReactNode;
   children?: ReactNode;
-}
-
-function submitOnChord(event: KeyboardEvent<HTMLFormElement>): void {
-  if (event.key !== "Enter" || !(event.metaKey || event.ctrlKey)) return;
-  event.preventDefault();
-  event.currentTarget.querySelector<HTMLElement>("[type=submit]")?.click();
 }
 
 export function Modal({ title, about, wide, onClose, onSubmit, footer, children }: Props): ReactNode {
@@ -24,18 +20,14 @@ export function Modal({ title, about, wide, onClose, onSubmit, footer, children 
   const [opener] = useState(() => document.activeElement as HTMLElement | null);
   return (
     <Dialog.Root open onOpenChange={onClose}>
-      <Dialog.Overlay className="fixed inset-0 z-40 flex items-start justify-center overflow-y-auto bg-veil px-4 py-[10vh]">
+      <Dialog.Overlay className="fixed inset-0 z-40 flex items-start justify-center overflow-y-auto bg-veil p-3 sm:py-[10vh]">
         <Dialog.Content
+          // A stray click must not throw away what was typed or chosen.
+          onInteractOutside={(event) => onSubmit && event.preventDefault()}
           onCloseAutoFocus={() => opener?.focus()}
-          className={`relative w-full rounded-xl border border-edge bg-raised shadow-float outline-none ${wide ? "max-w-2xl" : "max-w-lg"}`}
+          className={`relative w-full min-w-0 rounded-xl border border-edge bg-raised shadow-float outline-none ${wide ? "max-w-2xl" : "max-w-lg"}`}
         >
-          <form
-            onKeyDown={submitOnChord}
-            onSubmit={(event) => {
-              event.preventDefault();
-              onSubmit?.();
-            }}
-          >
+          <Form onSubmit={onSubmit}>
             <div className="space-y-4 p-5">
               <div className="space-y-1">
                 <Dialog.Title className="pr-8 text-[0.9375rem] font-semibold wrap-anywhere">{title}</Dialog.Title>
@@ -44,8 +36,14 @@ export function Modal({ title, about, wide, onClose, onSubmit, footer, children 
               {children}
             </div>
             {footer && <div className="flex items-center justify-end gap-2 border-t px-5 py-3">{footer}</div>}
-          </form>
-          <IconButton icon={XIcon} label="Close" onClick={onClose} className="absolute top-4 right-4" />
+          </Form>
+          <IconButton
+            icon={XIcon}
+            label="Close"
+            disabled={!onClose}
+            onClick={onClose}
+            className="absolute top-4 right-4"
+          />
         </Dialog.Content>
       </Dialog.Overlay>
     </Dialog.Root>

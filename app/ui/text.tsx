@@ -1,5 +1,6 @@
 import { AlertIcon } from "@primer/octicons-react";
 import type { ReactNode } from "react";
+import { type Named, nameOf, repositoryOf } from "./format.ts";
 
 /** Anything but a web address stays text. */
 export function Link(props: { href?: string; className?: string; label?: string; children?: ReactNode }): ReactNode {
@@ -45,12 +46,15 @@ export function Hint({ children }: { children: ReactNode }): ReactNode {
   return <p className="px-3 py-2 text-soft">{children}</p>;
 }
 
-/** Where room is short the repository is cut, never the number. */
-export function PrName(props: { repository: string; number: number; className: string }): ReactNode {
+/** Where room is short the owner is cut first, then the repository's name, and never the number. */
+export function PrName({ pr, className = "" }: { pr: Named; className?: string }): ReactNode {
+  const whole = repositoryOf(pr);
+  const slash = whole.lastIndexOf("/");
   return (
-    <span className={`flex gap-1 text-soft ${props.className}`}>
-      <span className="truncate">{props.repository}</span>
-      <span className="tabular-nums">#{props.number}</span>
+    <span title={nameOf(pr)} className={`flex min-w-0 text-soft ${className}`}>
+      <span className="min-w-[3ch] shrink-[1000] truncate">{whole.slice(0, slash)}</span>
+      <span className="truncate">{whole.slice(slash)}</span>
+      <span className="ml-1 tabular-nums">#{pr.number}</span>
     </span>
   );
 }

@@ -10,8 +10,8 @@ export const watch = router({
   diff: procedure
     .input(One.extend({ repairId: z.string().regex(/^[\w-]{1,100}$/) }))
     .query(({ ctx, input }) => ctx.api.diff(input.id, input.repairId)),
-  /** The last page, or the one that ends at `before`. */
+  /** The last page, or the one that ends at `before` or starts at `from`. */
   transcript: procedure
-    .input(One.extend({ before: Offset.optional() }))
-    .query(({ ctx, input }) => ctx.api.transcript(input.id, input.before)),
+    .input(One.extend({ before: Offset.optional(), from: Offset.optional() }))
+    .query(({ ctx, input }) => ctx.api.transcript(input.id, input)),
 });

@@ -53,6 +53,23 @@ describe("an entry", () => {
     expect(entriesOf(line, 0)).toMatchObject(entries);
   });
 
+  it.each([
+    ["a progress bar", "10%\r50%\r100%\r\ndone\r\n", "100%\ndone\n"],
+    ["a spinner", "|\x1b[1G\x1b[0K/\x1b[1G\x1b[0Kok -\b\\\b.", "ok ."],
+    ["a title, a link and a bell", "\x1b]0;my title\x07a\x1b]8;;https://x.test\x1b\\b\x1b]8;;\x1b\\\x07", "ab"],
+    ["rarer codes", "\x1b[38:5:1ma\x1b(B\x1b[m\x1b7\x1b[?25l\x1b[2 qb", "ab"],
+    ["a mark that reverses text", "a\u202eb", "a<U+202E>b"],
+  ])("shows %s as a terminal leaves it", (_, content, text) => {
+    expect(entriesOf(message({ role: "toolResult", content }), 0)).toMatchObject([{ output: { text } }]);
+  });
+
+  it("shows a written file line by line", () => {
+    const write = { type: "toolCall", name: "write", arguments: { path: "a.ts", content: 'a("b");\nc();' } };
+    expect(entriesOf(message({ role: "assistant", content: [write] }), 0)).toMatchObject([
+      { summary: "a.ts", input: { text: 'path: a.ts\ncontent:\na("b");\nc();' } },
+    ]);
+  });
+
   it("keeps both ends of a long text", () => {
     const [entry] = entriesOf(prompt(`start${"x".repeat(1e6)}end`), 0);
     expect(entry).toMatchObject({ body: { text: expect.stringMatching(/^start.*left out.*end$/s), omitted: 984_008 } });
@@ -92,6 +109,13 @@ describe("pages", () => {
     const { entries, start, end } = pageBefore(path);
     expect(entries.at(-1)).toMatchObject({ body: { text: "last" } });
     expect(end - start).toBeLessThan(300_000);
+  });
+
+  it("do not part a result from its call", () => {
+    const call = message({ role: "assistant", content: [{ type: "toolCall", id: "c" }] });
+    const result = message({ role: "toolResult", toolCallId: "c", content: "x".repeat(300_000) });
+    writeFileSync(path, `${prompt("first")}${call}\n${result}\n`);
+    expect(pageBefore(path).entries.map(({ kind }) => kind)).toEqual(["call", "result"]);
   });
 
   it("name a line that is too large, and go past it", () => {
