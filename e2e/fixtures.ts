@@ -1,11 +1,8 @@
-import { once } from "node:events";
 import { appendFileSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
 import AxeBuilder from "@axe-core/playwright";
-import { test as base, chromium, expect, type Locator, type Page } from "@playwright/test";
+import { test as base, expect, type Locator, type Page } from "@playwright/test";
 import type { Launch, Launched } from "../core/launch/start.ts";
 import { stopSupervisor } from "../core/launch/stop.ts";
-import config from "../playwright.config.ts";
 import { type Pull, startWorld, type World } from "../test/support/index.ts";
 import { idOf, launchOn, pathsOf } from "../test/support/launch.ts";
 
@@ -128,28 +125,6 @@ export class Ui {
       expect(found, colorScheme).toEqual([]);
     }
     expect(await this.page.evaluate(() => document.documentElement.scrollWidth - innerWidth)).toBe(0);
-  }
-}
-
-/** Playwright keeps its own pages visible and focused. A browser that it only attaches to hides them as usual. */
-export async function inPlainBrowser(use: (page: Page, hide: () => Promise<void>) => Promise<void>): Promise<void> {
-  const probe = createServer();
-  await once(probe.listen(0, "127.0.0.1"), "listening");
-  const { port } = probe.address() as AddressInfo;
-  await once(probe.close(), "close");
-  const options = config.use?.launchOptions;
-  const args = [...(options?.args ?? []), `--remote-debugging-port=${port}`];
-  const browser = await chromium.launch({ ...options, args });
-  try {
-    const [context] = (await chromium.connectOverCDP(`http://127.0.0.1:${port}`, { noDefaults: true })).contexts();
-    const [page, other] = [await context.newPage(), await context.newPage()];
-    await page.bringToFront();
-    await use(page, async () => {
-      await other.bringToFront();
-      await expect.poll(() => page.evaluate(() => document.visibilityState)).toBe("hidden");
-    });
-  } finally {
-    await browser.close();
   }
 }
 

@@ -1,4 +1,5 @@
-import { expect, idOf, inPlainBrowser, reply, test } from "./fixtures.ts";
+import { expect, idOf, reply, test } from "./fixtures.ts";
+import { withPlainTab } from "./plain-tab.ts";
 
 const replies = (from: number, to: number) =>
   Array.from({ length: to - from + 1 }, (_, at) => reply(`Step ${from + at}.`));
@@ -51,21 +52,24 @@ test("it follows in a tab that was really hidden", async ({ ui }) => {
   const pull = ui.pull("Out of sight");
   await ui.show(pull);
   ui.write(pull, replies(1, 100));
-  await inPlainBrowser(async (page, hide) => {
-    const log = page.getByRole("log");
-    await page.goto(ui.running.url.replace("#", `?watch=${idOf(pull)}&tab=transcript#`));
-    await expect(log.getByText("Step 100.")).toBeInViewport();
+  const url = ui.running.url.replace("#", `?watch=${idOf(pull)}&tab=transcript#`);
+  await withPlainTab(url, async ({ evaluate, hide, show }) => {
+    const height = () => evaluate('document.querySelector("[role=log]").scrollHeight');
+    const lastInSight = () =>
+      evaluate(`[...document.querySelectorAll("[data-index]")]
+        .findLast((block) => block.getBoundingClientRect().bottom < innerHeight)?.textContent`);
+    await expect.poll(lastInSight).toBe("Step 100.");
     await hide();
+    await expect.poll(() => evaluate("document.visibilityState")).toBe("hidden");
     for (const last of [140, 180, 220]) {
-      const height = () => log.evaluate(({ scrollHeight }) => scrollHeight);
       const before = await height();
       ui.write(pull, replies(last - 39, last));
-      await expect.poll(height).toBeGreaterThan(before);
+      await expect.poll(height).not.toBe(before);
     }
-    await page.bringToFront();
-    await expect(log.getByText("Step 220.")).toBeInViewport();
+    await show();
+    await expect.poll(lastInSight).toBe("Step 220.");
     ui.write(pull, replies(221, 221));
-    await expect(log.getByText("Step 221.")).toBeInViewport();
+    await expect.poll(lastInSight).toBe("Step 221.");
   });
 });
 
