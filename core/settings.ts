@@ -11,8 +11,12 @@ const REVIEW_BOTS = [
   "coderabbitai",
   "copilot-pull-request-reviewer",
   "cursor",
+  "devin-ai-integration",
   "gemini-code-assist",
   "greptile-apps",
+  "qodo-code-review",
+  "qodo-free-for-open-source-projects",
+  "qodo-merge-pro",
 ];
 
 // "3" in quotes can mean only one thing.

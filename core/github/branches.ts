@@ -46,7 +46,11 @@ export function isLongLivedName(branch: string): boolean {
  * Why the PR's head is a branch that others rely on, in words that follow "it is". Throws where the branch's rules
  * cannot be read.
  */
-export async function whySharedBranch(github: GitHub, facts: Facts, signal?: AbortSignal): Promise<string | undefined> {
+export async function whySharedBranch(
+  github: GitHub,
+  facts: Pick<Facts, "ref"> & { head: Pick<Facts["head"], "name" | "repository"> },
+  signal?: AbortSignal,
+): Promise<string | undefined> {
   const { name, repository: repo } = facts.head;
   if (isLongLivedName(name)) return "named like a long-lived branch";
   if (!repo) return undefined;

@@ -1,12 +1,13 @@
 import * as z from "zod";
 import type { CallOptions, GitHub } from "../github/client.ts";
-import { GitHubFault, outage } from "../github/fault.ts";
-import { Query } from "../github/query.ts";
+import { outage } from "../github/fault.ts";
+import { PAGE_INFO, PageInfo, readAll } from "../github/paging.ts";
+import { Query, withStacks } from "../github/query.ts";
 import { type PrRef, parsePrUrl, prName } from "../pr.ts";
 import { oneLine } from "../text.ts";
 import { type Severity, severityOf } from "./severity.ts";
 
-const MAX_PAGES = 50;
+const MAX_NODES = 5000;
 const MARK = "<!-- pi-merge-ready:agent -->";
 // Some bots open with kilobytes of it, which would crowd out the tag and the text.
 const METADATA = /^(\s*<!--.*?-->)+\s*/s;
@@ -21,8 +22,14 @@ export interface Author {
 export interface ReviewComment {
   author: Author;
   body: string;
-  /** Posted by `postReply`. */
+  /** Posted by an agent, through the threads tool. */
   isOurs: boolean;
+}
+
+/** When something was said in a review, and about which commit, where GitHub or the text tells. */
+export interface Raised {
+  at: number;
+  commit?: string;
 }
 
 export interface ReviewThread {
@@ -36,6 +43,8 @@ export interface ReviewThread {
   isPending: boolean;
   severity: Severity;
   author: Author;
+  raised: Raised;
+  resolvedBy?: string;
   /** The opening comment, then the latest 20 submitted replies. */
   comments: ReviewComment[];
 }
@@ -43,6 +52,7 @@ export interface ReviewThread {
 export interface Threads {
   /** As GitHub spells it now. */
   ref: PrRef;
+  id: string;
   head: string;
   /** The base merges through a queue. */
   hasQueue: boolean;
@@ -51,18 +61,20 @@ export interface Threads {
   threads: ReviewThread[];
 }
 
-const COMMENT = "nodes{id body url state viewerDidAuthor author{__typename login}}";
-const Comment = z.object({
+export const COMMENT = "id body url createdAt viewerDidAuthor author{__typename login}";
+export const Comment = z.object({
   id: z.string(),
   body: z.string(),
   url: z.string(),
-  state: z.string(),
+  createdAt: z.string(),
   viewerDidAuthor: z.boolean(),
   author: z.object({ __typename: z.string(), login: z.string() }).nullable(),
 });
+export const Oid = z.object({ oid: z.string() });
 
-const THREAD = `id path line originalLine isResolved isOutdated
-  opening:comments(first:1){${COMMENT}} latest:comments(last:20){${COMMENT}}`;
+const THREAD = `id path line originalLine isResolved isOutdated resolvedBy{login}
+  opening:comments(first:1){nodes{${COMMENT} state originalCommit{oid}}} latest:comments(last:20){nodes{${COMMENT} state}}`;
+const Reply = Comment.extend({ state: z.string() });
 const Thread = z.object({
   id: z.string(),
   path: z.string(),
@@ -70,26 +82,33 @@ const Thread = z.object({
   originalLine: z.number().nullable(),
   isResolved: z.boolean(),
   isOutdated: z.boolean(),
-  opening: z.object({ nodes: z.array(Comment) }),
-  latest: z.object({ nodes: z.array(Comment) }),
+  resolvedBy: z.object({ login: z.string() }).nullable(),
+  opening: z.object({ nodes: z.array(Reply.extend({ originalCommit: Oid.nullable() })) }),
+  latest: z.object({ nodes: z.array(Reply) }),
 });
+
+/** One of a PR's connections: its field, what to select of each node, and what the nodes are called in a message. */
+interface List<T> {
+  field: string;
+  filter?: string;
+  nodes: string;
+  schema: z.ZodType<T>;
+  noun: string;
+}
+const THREADS = { field: "reviewThreads", nodes: THREAD, schema: Thread, noun: "review threads" };
 
 const STACK = "stack{entries(first:100){nodes{position pullRequest{number state}}}}";
 const Entry = z.object({ position: z.number(), pullRequest: z.object({ number: z.number(), state: z.string() }) });
 
-const Pull = z.object({
+const Pull = z.looseObject({
+  id: z.string(),
   url: z.string(),
   headRefOid: z.string(),
   isMergeQueueEnabled: z.boolean(),
   stack: z.object({ entries: z.object({ nodes: z.array(Entry) }) }).nullish(),
-  reviewThreads: z.object({
-    pageInfo: z.object({ hasNextPage: z.boolean(), endCursor: z.string().nullable() }),
-    nodes: z.array(Thread),
-  }),
 });
-const Page = z.object({ repository: z.object({ pullRequest: Pull }) });
 
-function toComment({ author, body, viewerDidAuthor: isViewer }: z.infer<typeof Comment>): ReviewComment {
+export function toComment({ author, body, viewerDidAuthor: isViewer }: z.infer<typeof Comment>): ReviewComment {
   const isOurs = isViewer && body.trimEnd().endsWith(MARK);
   const isBot = author?.__typename === "Bot";
   return { author: { login: author?.login, isBot, isViewer }, body: body.replace(METADATA, ""), isOurs };
@@ -105,6 +124,8 @@ function toThread(node: z.infer<typeof Thread>, prUrl: string): ReviewThread {
     line: node.line ?? node.originalLine ?? undefined,
     url: first?.url ?? prUrl,
     isPending: first?.state === "PENDING",
+    raised: { at: first ? Date.parse(first.createdAt) : Date.now(), commit: first?.originalCommit?.oid },
+    resolvedBy: node.resolvedBy?.login,
     severity: severityOf(comments[0]?.body ?? ""),
     author: comments[0]?.author ?? { isBot: false, isViewer: false },
   };
@@ -118,35 +139,55 @@ function openBelow(ref: PrRef, entries: z.infer<typeof Entry>[]): PrRef[] {
     .map(({ pullRequest }) => ({ ...ref, number: pullRequest.number }));
 }
 
-/** Every thread of a PR, read afresh. Throws rather than give a part. */
-export async function readThreads(github: GitHub, asked: PrRef, options: CallOptions = {}): Promise<Threads> {
-  const readPage = async (after: string | null, more = "") => {
+/**
+ * A PR's threads, and the first page of each of `lists`, in one request. `allOf` gives one of those lists whole.
+ * Both throw rather than give a part.
+ */
+export async function readWithThreads(
+  github: GitHub,
+  asked: PrRef,
+  lists: List<unknown>[],
+  options: CallOptions,
+): Promise<Threads & { allOf<T>(list: List<T>): Promise<T[]> }> {
+  const read = async (wanted: List<unknown>[], cursor: string | null, more = "") => {
     const query = new Query();
-    const fields = `url headRefOid isMergeQueueEnabled ${more}
-      reviewThreads(first:100,after:${query.bind("String", after)}){pageInfo{hasNextPage endCursor} nodes{${THREAD}}}`;
-    const text = query.text(query.pullRequest(asked, fields));
-    return (await github.graphql(asked.host, text, query.variables, Page, options)).repository.pullRequest;
+    const after = query.bind("String", cursor);
+    const pages = wanted.map(
+      ({ field, filter = "", nodes }) => `${field}(first:100,after:${after} ${filter}){${PAGE_INFO} nodes{${nodes}}}`,
+    );
+    const text = query.text(
+      query.pullRequest(asked, `id url headRefOid isMergeQueueEnabled ${more} ${pages.join(" ")}`),
+    );
+    const schema = z.object({ repository: z.object({ pullRequest: Pull }) });
+    return (await github.graphql(asked.host, text, query.variables, schema, options)).repository.pullRequest;
   };
-  const first = await readPage(null, STACK).catch((error) => {
-    // GitHub Enterprise Server has no stacks, and rejects the field.
-    if (error instanceof GitHubFault && error.message.includes("'stack' doesn't exist")) return readPage(null);
-    throw error;
-  });
-  const pages = [first.reviewThreads];
-  for (let page = first.reviewThreads; page.pageInfo.hasNextPage; pages.push(page)) {
-    if (pages.length === MAX_PAGES) {
-      throw new Error(`${prName(asked)} has more than the ${MAX_PAGES * 100} review threads that can be read.`);
-    }
-    page = (await readPage(page.pageInfo.endCursor)).reviewThreads;
-  }
+  const first = await withStacks(github, asked.host, (has) => read([THREADS, ...lists], null, has ? STACK : ""));
+  const allOf = <T>(list: List<T>): Promise<T[]> => {
+    const Page = z.object({ pageInfo: PageInfo, nodes: z.array(list.schema) });
+    const page = async (after: string | null) =>
+      Page.safeParse((after ? await read([list], after) : first)[list.field]);
+    return readAll({ noun: list.noun, max: MAX_NODES, read: async (after) => (await page(after)).data });
+  };
   const ref = { ...parsePrUrl(first.url), host: asked.host };
   return {
     ref,
+    id: first.id,
     head: first.headRefOid,
     hasQueue: first.isMergeQueueEnabled,
     below: first.stack ? openBelow(ref, first.stack.entries.nodes) : undefined,
-    threads: pages.flatMap((page) => page.nodes).map((node) => toThread(node, first.url)),
+    threads: (await allOf(THREADS)).map((node) => toThread(node, first.url)),
+    allOf,
   };
+}
+
+/** Every thread of a PR, read afresh. Throws rather than give a part. */
+export function readThreads(github: GitHub, ref: PrRef, options: CallOptions = {}): Promise<Threads> {
+  return readWithThreads(github, ref, [], options);
+}
+
+/** `text`, marked as an agent's. */
+export function signed(text: string): string {
+  return `${text}\n\n<sub>🤖 Written by a coding agent.</sub>\n${MARK}`;
 }
 
 /** Posts a reply that is marked as an agent's. It is pending if it landed in the viewer's unsubmitted review. */
@@ -158,9 +199,8 @@ export async function postReply(
 ): Promise<{ url: string; isPending: boolean }> {
   const mutation = `mutation($id:ID!,$body:String!){
     reply:addPullRequestReviewThreadReply(input:{pullRequestReviewThreadId:$id,body:$body}){comment{url state}}}`;
-  const body = `${text}\n\n<sub>🤖 Written by a coding agent.</sub>\n${MARK}`;
-  const schema = z.object({ reply: z.object({ comment: Comment.pick({ url: true, state: true }) }) });
-  const { comment } = (await github.graphql(host, mutation, { id, body }, schema, options)).reply;
+  const schema = z.object({ reply: z.object({ comment: Reply.pick({ url: true, state: true }) }) });
+  const { comment } = (await github.graphql(host, mutation, { id, body: signed(text) }, schema, options)).reply;
   return { url: comment.url, isPending: comment.state === "PENDING" };
 }
 
@@ -170,7 +210,8 @@ export async function resolveThread(github: GitHub, host: string, id: string, op
   await github.graphql(host, mutation, { id }, schema, options);
 }
 
-export function placeOf({ path, line }: ReviewThread): string {
+export function placeOf({ path, line }: { path?: string; line?: number }): string {
+  if (!path) return "the whole PR";
   return oneLine(line ? `${path}:${line}` : path);
 }
 

@@ -76,7 +76,10 @@ export function repoView(repo: Repo, viewer: Viewer): View {
     defaultBranchRef: () => refView(repo, repo.defaultBranch, viewer),
     ref: ({ qualifiedName }) => refView(repo, qualifiedName.replace(/^refs\/heads\//, ""), viewer),
     object: ({ oid, expression }) => {
-      const commit = repo.find(oid ?? expression);
+      const [name = "", path] = (oid ?? expression).split(/:(.*)/);
+      const commit = repo.find(name);
+      const text = commit && path ? repo.read(commit.oid, path) : undefined;
+      if (path) return text === undefined ? null : { __typename: "Blob", text, isTruncated: false };
       return commit && commitView(commit, viewer);
     },
     collaborators: ({ login, query }) => {

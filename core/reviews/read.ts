@@ -1,0 +1,110 @@
+import * as z from "zod";
+import type { CallOptions, GitHub } from "../github/client.ts";
+import type { PrRef } from "../pr.ts";
+import {
+  COMMENT,
+  Comment,
+  Oid,
+  type Raised,
+  type ReviewComment,
+  readWithThreads,
+  type Threads,
+  toComment,
+} from "./threads.ts";
+
+/** A submitted review, or a comment on the PR itself. */
+export interface Post extends ReviewComment {
+  id: string;
+  url: string;
+  raised: Raised;
+  /** Only a review has one. */
+  state?: string;
+}
+
+export interface PullCommit {
+  oid: string;
+  authoredAt: number;
+  committedAt: number;
+  /** False for a merge and for an empty commit. */
+  hasOwnChanges: boolean;
+}
+
+/** All that has been said on a PR, by anyone. */
+export interface Reviews extends Threads {
+  /** Oldest first. */
+  posts: Post[];
+  /** Oldest first. */
+  commits: PullCommit[];
+  /** The apps that have a 👀 on the PR. */
+  eyes: string[];
+}
+
+const REVIEWS = {
+  field: "reviews",
+  noun: "reviews",
+  nodes: `${COMMENT} state submittedAt commit{oid}`,
+  schema: Comment.extend({ state: z.string(), submittedAt: z.string().nullable(), commit: Oid.nullable() }),
+};
+const COMMENTS = {
+  field: "comments",
+  noun: "comments",
+  nodes: `${COMMENT} updatedAt`,
+  schema: Comment.extend({ updatedAt: z.string() }),
+};
+const COMMITS = {
+  field: "commits",
+  noun: "commits",
+  nodes: "commit{oid authoredDate committedDate changedFilesIfAvailable parents{totalCount}}",
+  schema: z.object({
+    commit: Oid.extend({
+      authoredDate: z.string(),
+      committedDate: z.string(),
+      changedFilesIfAvailable: z.number().nullable(),
+      parents: z.object({ totalCount: z.number() }),
+    }),
+  }),
+};
+const EYES = {
+  field: "reactions",
+  noun: "reactions",
+  filter: "content:EYES",
+  nodes: "user{login}",
+  schema: z.object({ user: z.object({ login: z.string() }).nullable() }),
+};
+
+/** Reads afresh, in one request unless a list has over 100 entries. Throws rather than give a part. */
+export async function readReviews(github: GitHub, ref: PrRef, options: CallOptions = {}): Promise<Reviews> {
+  const { allOf, ...threads } = await readWithThreads(github, ref, [REVIEWS, COMMENTS, COMMITS, EYES], options);
+  const toPost = (node: z.infer<typeof Comment>, at: string, commit?: string): Post => ({
+    ...toComment(node),
+    ...{ id: node.id, url: node.url, raised: { at: Date.parse(at), commit } },
+  });
+  const reviews = (await allOf(REVIEWS))
+    .filter(({ state }) => state !== "PENDING")
+    .map((node) => ({ ...toPost(node, node.submittedAt ?? node.createdAt, node.commit?.oid), state: node.state }));
+  // Greptile and Qodo rewrite one comment at each review.
+  const comments = (await allOf(COMMENTS)).map((node) => toPost(node, node.updatedAt));
+  return {
+    ...threads,
+    posts: [...reviews, ...comments].sort((a, b) => a.raised.at - b.raised.at),
+    commits: (await allOf(COMMITS)).map(({ commit }) => ({
+      oid: commit.oid,
+      authoredAt: Date.parse(commit.authoredDate),
+      committedAt: Date.parse(commit.committedDate),
+      hasOwnChanges: commit.parents.totalCount < 2 && commit.changedFilesIfAvailable !== 0,
+    })),
+    // GitHub gives an app's reaction as a user's. No person's login can have the suffix.
+    eyes: (await allOf(EYES)).flatMap(({ user }) => (user?.login.endsWith("[bot]") ? user.login.slice(0, -5) : [])),
+  };
+}
+
+/** The PR's commits that came after something was raised, and so may have fixed it. */
+export function commitsSince(
+  commits: PullCommit[],
+  { raised, isOutdated }: { raised: Raised; isOutdated?: boolean },
+): PullCommit[] {
+  const reviewed = commits.findIndex(({ oid }) => raised.commit && oid.startsWith(raised.commit));
+  // A rebase gives the commit that caused a finding a new commit date. That date counts only if the lines changed too.
+  const isLater = (commit: PullCommit) => (isOutdated ? commit.committedAt : commit.authoredAt) > raised.at;
+  return (reviewed < 0 ? commits.filter(isLater) : commits.slice(reviewed + 1)).filter((it) => it.hasOwnChanges);
+}
