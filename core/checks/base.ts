@@ -1,93 +1,146 @@
-import { unlessAborted } from "../deadline.ts";
 import type { GitHub } from "../github/client.ts";
-import { repoKey } from "../pr.ts";
-import { type Check, judgeChecks, stateOf } from "../readiness/checks.ts";
+import { type Check, stateOf } from "../readiness/checks.ts";
 import type { Facts } from "../readiness/facts.ts";
-import { digestLog } from "./digest.ts";
-import { type CommitChecks, readCommitChecks } from "./logs.ts";
+import { type CheckCache, isRunning } from "./cache.ts";
+import { commitOf, type Found, stemOf } from "./causes.ts";
+import type { CommitChecks, PastCommit } from "./commits.ts";
 
-const CHECKS_MS = 60_000;
-const RUNNING_MS = 10_000;
 /** How long a new tip may take to get its checks. */
 const STARTING_MS = 120_000;
-const MAX_ENTRIES = 300;
+/** How far back a job's last result is sought, past commits that skipped or cancelled it. */
+const MAX_SKIPPED = 4;
+/** How many of the base's red commits are searched for the PR's failure. */
+const MAX_RED = 10;
 
-export type Comparison = "same" | "running" | "green" | "differs";
+/**
+ * - same: the base has this failure too, or had it and is still red.
+ * - running: the base's result is awaited, and may make it "same" or "fixed".
+ * - fixed: the base had this failure when the PR was tested or since, and passes now. The PR needs an update.
+ * - differs: the failure is the PR's own, or cannot be compared.
+ */
+export type Comparison = "same" | "running" | "fixed" | "differs";
 
-class Memo<T> {
-  readonly #entries = new Map<string, { value: Promise<T>; until: number }>();
+/** How one commit of the base did on a job that the PR fails. "red" is a failure whose errors cannot be compared. */
+type Result = "green" | "same" | "other" | "red" | "running" | "none";
 
-  get(key: string, read: () => Promise<T>, keepMs: (value: T) => number): Promise<T> {
-    const known = this.#entries.get(key);
-    if (known && known.until > Date.now()) return known.value;
-    const entry = { value: read(), until: Number.POSITIVE_INFINITY };
-    entry.value.then(
-      (value) => Object.assign(entry, { until: Date.now() + keepMs(value) }),
-      () => this.#entries.delete(key),
-    );
-    this.#entries.set(key, entry);
-    for (const oldest of [...this.#entries.keys()].slice(0, -MAX_ENTRIES)) this.#entries.delete(oldest);
-    return entry.value;
+/** One failure, and the base that it is compared with. */
+class Comparer {
+  readonly #github: GitHub;
+  readonly #cache: CheckCache;
+  readonly #facts: Facts;
+  readonly #tip: string;
+  readonly #failure: Found;
+
+  constructor(github: GitHub, cache: CheckCache, facts: Facts, tip: string, failure: Found) {
+    this.#github = github;
+    this.#cache = cache;
+    this.#facts = facts;
+    this.#tip = tip;
+    this.#failure = failure;
+  }
+
+  async compare(): Promise<{ base: Comparison; failsOnBase: boolean }> {
+    const now = await this.#resultAt(this.#tip);
+    const failsOnBase = now === "same" || now === "other" || now === "red";
+    return { base: now === "same" ? now : now === "none" ? "differs" : await this.#fromHistory(now), failsOnBase };
+  }
+
+  async #fromHistory(now: Result): Promise<Comparison> {
+    const [github, cache, { ref, base }, { check }] = [this.#github, this.#cache, this.#facts, this.#failure];
+    const commit = commitOf(this.#facts, check);
+    const mergeBase = await cache.mergeBase(github, ref, { name: base.name, tip: this.#tip }, commit);
+    if (mergeBase === this.#tip) return now === "running" ? now : "differs";
+    const [history, ours] = await Promise.all([this.#history(), cache.after(github, ref, commit, check.id)]);
+
+    // A pull_request run tests the merge with the base as it was then, and any other run tests the commit itself.
+    // GitHub does not say which base that was, so this is the oldest that it can have been.
+    const event = this.#facts.checks?.suites.find(({ run }) => run && run.id === check.runId)?.run?.event;
+    const isOldest = ({ oid, committedAt }: PastCommit) =>
+      oid === mergeBase || (event === "pull_request" && committedAt < ours.committedAt);
+    const index = history.findIndex(isOldest);
+    const tested = index < 0 ? mergeBase : history[index]?.oid;
+    if (!tested || tested === this.#tip) return now === "running" ? now : "differs";
+
+    const then = await this.#resultAt(tested);
+    const since = history.slice(1, index < 0 ? undefined : index).filter(({ mayBeRed }) => mayBeRed);
+    // Where the errors cannot be compared, an update costs less than a model turn.
+    const wasInherited = then === "same" || (then === "red" && now !== "red" && now !== "other");
+    if (wasInherited || (await this.#anyFailsAlike(since.slice(-MAX_RED)))) {
+      return now === "green" ? "fixed" : now === "running" ? now : "same";
+    }
+    // A busy base is always running. Its result is awaited only if the run may have tested that very commit.
+    const startedAt = ours.checks.find(({ id }) => id && id === check.id)?.startedAt ?? 0;
+    const mayHaveTestedTip = now === "running" && (history[0]?.committedAt ?? 0) <= startedAt;
+    return mayHaveTestedTip || (then === "running" && now !== "other") ? "running" : "differs";
+  }
+
+  async #anyFailsAlike(commits: PastCommit[]): Promise<boolean> {
+    for (const { oid } of commits.toReversed()) if ((await this.#resultOn(oid)) === "same") return true;
+    return false;
+  }
+
+  #history(): Promise<PastCommit[]> {
+    return this.#cache.history(this.#github, this.#facts.ref, this.#tip);
+  }
+
+  /** The job's result on this commit, or on the last one before it that has one. */
+  async #resultAt(oid: string): Promise<Result> {
+    const own = await this.#resultOn(oid);
+    if (own !== "none") return own;
+    const history = await this.#history();
+    const next = history.findIndex((commit) => commit.oid === oid) + 1;
+    for (const earlier of next ? history.slice(next, next + MAX_SKIPPED) : []) {
+      const result = await this.#resultOn(earlier.oid);
+      if (result !== "none") return result;
+    }
+    return "none";
+  }
+
+  async #resultOn(oid: string): Promise<Result> {
+    const [github, cache, { ref }, { check, job }] = [this.#github, this.#cache, this.#facts, this.#failure];
+    const commit = await (oid === this.#tip ? cache.tip(github, ref, oid) : cache.past(github, ref, oid));
+    const twin = twinOf(check, commit);
+    if (!twin) return oid === this.#tip && mayYetStart(check, commit) ? "running" : "none";
+    if (isRunning(twin)) return "running";
+    if (twin.result === "SUCCESS") return "green";
+    if (stateOf(twin.result) !== "failing") return "none";
+    let theirs = await cache.job(github, ref, twin);
+    if (theirs.cause === "cancelled") {
+      // Which job of a matrix fails first, and cancels the rest, is chance.
+      const first = commit.checks.find(
+        ({ name, result }) => result === "FAILURE" && stemOf(name) === stemOf(twin.name),
+      );
+      if (first) theirs = await cache.job(github, ref, first);
+    }
+    if (theirs.cause === "cancelled" || theirs.cause === "billing") return "none";
+    if (!job.errors.length || !theirs.errors.length) return "red";
+    const known = new Set(theirs.errors);
+    return job.errors.every((error) => known.has(error)) ? "same" : "other";
   }
 }
 
-/** Shared by all watches, since 30 PRs may sit on one red base. */
-export class BaseCache {
-  readonly checks: Memo<CommitChecks> = new Memo();
-  /** By job id. A finished job's log never changes. */
-  readonly errors: Memo<string[]> = new Memo();
+/** The newest run of the same job, from the same workflow if there is one. */
+function twinOf({ name, workflow }: Check, { checks }: CommitChecks): CommitChecks["checks"][number] | undefined {
+  const named = checks.filter((other) => other.name === name);
+  const kin = named.filter((other) => other.workflow === workflow);
+  return (kin.length ? kin : named).toSorted((a, b) => (b.id ?? 0) - (a.id ?? 0))[0];
 }
 
-function isSettled({ checks }: CommitChecks): boolean {
-  return checks.length > 0 && checks.every(({ result }) => stateOf(result) !== "running");
+/** A job has no check until the jobs that it needs have ended. */
+function mayYetStart({ workflow }: Check, { checks, committedAt }: CommitChecks): boolean {
+  if (workflow && checks.some((other) => other.workflow === workflow && isRunning(other))) return true;
+  return (!checks.length || checks.some(isRunning)) && Date.now() - committedAt < STARTING_MS;
 }
 
-async function compare(
-  check: Check,
-  base: CommitChecks,
-  errorsOf: (job: number) => Promise<string[]>,
-): Promise<Comparison> {
-  const named = base.checks.filter(({ name }) => name === check.name);
-  const kin = named.filter(({ workflow }) => workflow === check.workflow);
-  const twin = (kin.length ? kin : named).toSorted((a, b) => (b.id ?? 0) - (a.id ?? 0))[0];
-  if (!twin) return !isSettled(base) && Date.now() - base.committedAt < STARTING_MS ? "running" : "differs";
-  const state = stateOf(twin.result);
-  if (state === "running") return "running";
-  if (twin.result === "SUCCESS") return "green";
-  if (state !== "failing" || !check.runId || !check.id || !twin.workflow || !twin.id) return "differs";
-  const [ours, theirs] = await Promise.all([errorsOf(check.id), errorsOf(twin.id)]);
-  return ours.length && ours.every((error) => theirs.includes(error)) ? "same" : "differs";
-}
-
-/**
- * How the base's tip does on the checks that the PR fails. "same" means that the PR has no error which the base lacks.
- * What cannot be read or compared "differs", so that a PR is never left waiting on a guess.
- */
+/** How the base does on a job that the PR fails. */
 export async function compareWithBase(
   github: GitHub,
+  cache: CheckCache,
   facts: Facts,
-  cache: BaseCache,
-  signal?: AbortSignal,
-): Promise<Comparison> {
-  const { ref, base } = facts;
-  const tip = base.tip;
-  const failing = judgeChecks(facts).checks.filter((check) => check.counts && check.state === "failing");
-  if (!tip || !failing.length) return "differs";
-  const errorsOf = (job: number) =>
-    cache.errors.get(
-      `${ref.host} ${job}`,
-      async () => (await digestLog(github, ref, job)).errors,
-      () => Number.POSITIVE_INFINITY,
-    );
-  const comparisons = cache.checks
-    .get(
-      `${repoKey(ref)} ${tip}`,
-      () => readCommitChecks(github, ref, tip),
-      (read) => (isSettled(read) ? CHECKS_MS : RUNNING_MS),
-    )
-    .then((checks) => Promise.all(failing.map((check) => compare(check, checks, errorsOf))))
-    .catch((): Comparison[] => ["differs"]);
-  const found = new Set(await unlessAborted(comparisons, signal));
-  if (found.has("differs") || (found.has("green") && found.has("same"))) return "differs";
-  return found.has("running") ? "running" : found.has("same") ? "same" : "green";
+  failure: Found,
+): Promise<{ base: Comparison; failsOnBase: boolean }> {
+  const { tip } = facts.base;
+  const { cause } = failure.job;
+  if (!tip || cause === "cancelled" || cause === "billing") return { base: "differs", failsOnBase: false };
+  return new Comparer(github, cache, facts, tip, failure).compare();
 }

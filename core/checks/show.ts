@@ -1,10 +1,15 @@
+import { unlessAborted } from "../deadline.ts";
 import type { GitHub } from "../github/client.ts";
 import type { RepoRef } from "../pr.ts";
-import { type Check, judgeChecks } from "../readiness/checks.ts";
+import type { Check } from "../readiness/checks.ts";
 import type { Facts } from "../readiness/facts.ts";
 import { clip, oneLine, quoted } from "../text.ts";
-import { digestLog, excerpt, numbered } from "./digest.ts";
-import { checkEvidence, checkLine, EVIDENCE_BYTES } from "./evidence.ts";
+import { CheckCache } from "./cache.ts";
+import { allChecks, findCauses } from "./causes.ts";
+import { digestLog } from "./digest.ts";
+import { checkEvidence, checkLine, EVIDENCE_BYTES, withLog } from "./evidence.ts";
+import { excerpt } from "./excerpt.ts";
+import { shorten } from "./lines.ts";
 import { readLog } from "./logs.ts";
 
 const CONTEXT = 3;
@@ -33,6 +38,18 @@ function pickJob(checks: Check[], job: string | undefined): number {
   throw new Error(`Set \`job\` to the name or id of one GitHub Actions job. ${quoted(clip(choices, 4000))}`);
 }
 
+/** The id of the job that a request without `job` means, where several fail because one did. */
+async function onlyCause(github: GitHub, facts: Facts, signal?: AbortSignal): Promise<string | undefined> {
+  const failed = allChecks(facts).filter(({ state }) => state === "failing");
+  if (failed.length < 2) return undefined;
+  const counted = failed.filter(({ counts }) => counts);
+  const [only, another] = await unlessAborted(
+    findCauses(facts, counted, new CheckCache().sources(github, facts)),
+    signal,
+  );
+  return only?.check.runId && !another ? only.check.id?.toString() : undefined;
+}
+
 async function readPart(github: GitHub, repo: RepoRef, job: number, request: LogRequest, signal?: AbortSignal) {
   const search = request.search?.toLowerCase();
   // Some models fill every optional number with 0.
@@ -48,7 +65,7 @@ async function readPart(github: GitHub, repo: RepoRef, job: number, request: Log
     if (!search || text.toLowerCase().includes(search)) owed = CONTEXT + 1;
     if (before.push([text, number]) > CONTEXT + 1) before.shift();
     if (owed-- > 0) {
-      const lines = before.map((line) => numbered(...line));
+      const lines = before.map(([line, at]) => `${at}: ${shorten(line)}`);
       left -= Buffer.byteLength(lines.join("\n")) + 1;
       if (left < 0) next = before[0]?.[1] ?? number;
       else shown.push(...lines);
@@ -68,13 +85,14 @@ export async function showChecks(
   request: LogRequest,
   signal?: AbortSignal,
 ): Promise<string> {
-  const { checks } = judgeChecks(facts);
+  const checks = allChecks(facts);
   if (request.search || request.from || request.to) {
-    return readPart(github, facts.ref, pickJob(checks, request.job), request, signal);
+    const job = request.job || (await onlyCause(github, facts, signal));
+    return readPart(github, facts.ref, pickJob(checks, job), request, signal);
   }
   if (request.job) {
     const digest = await digestLog(github, facts.ref, pickJob(checks, request.job), signal);
-    return `The log has ${digest.total} lines. ${quoted(excerpt(digest, EVIDENCE_BYTES))}`;
+    return quoted(excerpt(withLog([], digest), EVIDENCE_BYTES));
   }
   const evidence = await checkEvidence(github, facts, signal);
   if (evidence) return quoted(evidence);

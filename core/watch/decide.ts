@@ -1,6 +1,7 @@
-import { compareWithBase } from "../checks/base.ts";
+import { diagnose } from "../checks/diagnose.ts";
 import { settingsFor } from "../git/checkouts.ts";
 import type { GitHub } from "../github/client.ts";
+import { judgeChecks } from "../readiness/checks.ts";
 import { type Facts, openThreads } from "../readiness/facts.ts";
 import type { Reading } from "../readiness/status.ts";
 import { threadsToWork } from "../reviews/feedback.ts";
@@ -68,7 +69,8 @@ export class Decider {
         });
         answers.threads = threads.map(({ id }) => id);
       } else {
-        answers.base = await compareWithBase(github, facts, shared.bases, signal);
+        const failing = judgeChecks(facts).checks.filter((check) => check.counts && check.state === "failing");
+        answers.base = (await diagnose(github, facts, failing, shared.checks, signal)).base;
         if (answers.base === "same" && store.record.redBase !== facts.head.oid) store.save({ redBase: facts.head.oid });
       }
     }

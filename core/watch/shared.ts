@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import { BaseCache } from "../checks/base.ts";
+import { CheckCache } from "../checks/diagnose.ts";
 import { repoKey } from "../pr.ts";
 import type { Facts } from "../readiness/facts.ts";
 import type { Reading } from "../readiness/status.ts";
@@ -44,7 +44,7 @@ function distanceOf({ reading }: Peer): number {
 /** What the watches of one process have in common. */
 export class Shared {
   readonly peers: Set<Peer> = new Set();
-  readonly bases: BaseCache = new BaseCache();
+  readonly checks: CheckCache = new CheckCache();
   readonly #agentDir: string;
   readonly #slots = pLimit(1);
   readonly #toldAt = new Map<string, number>();

@@ -55,7 +55,7 @@ function onRealFailure(known: Known): Step {
   }
   // A re-run would test the old merge commit again, so only an update picks up the base's fix.
   const updated = record.counts.updates.some(({ head, at }) => head === facts.head.oid && now - at >= ACCEPTED_MS);
-  return inherited && answers.base === "green" && !updated ? update(known) : repair(known, "ci_failing");
+  return answers.base === "fixed" && !updated ? update(known) : repair(known, "ci_failing");
 }
 
 export function onRunning({ facts, record, reading, now }: Known): Step {

@@ -33,7 +33,7 @@ export interface Answers {
   /** Ids of the threads that `--reviews` may hand to the agent. */
   threads?: string[];
   /** How the base's tip does on the checks that fail here. */
-  base?: "same" | "running" | "green" | "differs";
+  base?: "same" | "running" | "fixed" | "differs";
 }
 
 /** How long things have lasted, as this process saw them. */

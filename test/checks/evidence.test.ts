@@ -1,38 +1,13 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { BaseCache, compareWithBase } from "../../core/checks/base.ts";
-import { Digester, excerpt } from "../../core/checks/digest.ts";
-import { checkEvidence } from "../../core/checks/evidence.ts";
-import { cleanLine } from "../../core/checks/logs.ts";
+import { excerpt } from "../../core/checks/excerpt.ts";
 import { showChecks } from "../../core/checks/show.ts";
-import { GitHub as Client } from "../../core/github/client.ts";
 import { parsePrUrl } from "../../core/pr.ts";
 import { threadEvidence } from "../../core/repair/prompt.ts";
 import { readThreads } from "../../core/reviews/threads.ts";
-import { readStatus } from "../../core/status/read.ts";
 import { quoted } from "../../core/text.ts";
-import { actionsLog, GitHub, type Pull } from "../support/index.ts";
-
-function setUp() {
-  const github = new GitHub();
-  const client = new Client({ env: { GH_TOKEN: github.token() }, fetch: github.fetch });
-  const repo = github.repo("acme/app");
-  async function factsOf(pull: Pull) {
-    const { facts } = await readStatus(client, parsePrUrl(pull.url));
-    if (!facts) throw new Error("unreadable");
-    return facts;
-  }
-  const evidence = async (pull: Pull) => checkEvidence(client, await factsOf(pull));
-  return { github, client, repo, pull: repo.open(), factsOf, evidence };
-}
-
-function digest(log: string) {
-  const digester = new Digester();
-  for (const [index, line] of log.split("\n").entries()) digester.add(cleanLine(line), index + 1);
-  return digester.finish();
-}
-
-const noise = (count: number, text = "step") => Array.from({ length: count }, (_, i) => `${text} ${i}`).join("\n");
+import { actionsLog } from "../support/index.ts";
+import { digest, noise, setUp } from "./rig.ts";
 
 describe("evidence", () => {
   test("has the failed step, the errors and the annotations, without timestamps, colour or clean-up", async () => {
@@ -117,14 +92,14 @@ describe("evidence", () => {
       `${noise(900, "error retrying")}\n##[group]Run b\n##[endgroup]\nFAIL a.test.js\n${noise(900)}`,
     ],
   ])("the error is found among %s", (_, output) => {
-    expect(excerpt(digest(actionsLog("npm test", output)), 1500)).toContain("FAIL a.test.js");
+    expect(excerpt(digest(actionsLog("npm test", output)).lines, 1500)).toContain("FAIL a.test.js");
   });
 
   test("any log gives a bounded, printable excerpt that cannot leave its fence", () => {
     const marker = fc.constantFrom("##[error]x", "##[group]Run a", "##[endgroup]", "Error: \u001b[2J`````", "a\rb");
     const lines = fc.array(fc.oneof(marker, fc.string({ unit: "binary" })), { maxLength: 200 });
     const property = fc.property(lines, fc.nat(3000), (log, bytes) => {
-      const text = excerpt(digest(log.join("\n")), bytes);
+      const text = excerpt(digest(log.join("\n")).lines, bytes);
       expect(Buffer.byteLength(text)).toBeLessThanOrEqual(bytes);
       expect(text).not.toMatch(/[^\P{Cc}\n\t]/u);
       expect(quoted(text).match(/````/g)).toHaveLength(2);
@@ -149,40 +124,4 @@ test("more of a log is read by search or range", async () => {
   expect(await show({ job: "lint", from: 1 })).toContain("1: all clean");
   expect(await show({ search: "absent" })).toBe("No line matches, up to line 5000.");
   await expect(show({ job: "nope" })).rejects.toThrow(/lint: SUCCESS.*test: FAILURE/s);
-});
-
-describe("a red base", () => {
-  const failing = (output: string) => ({ log: actionsLog("npm test", output) });
-  const A = "FAIL a.test.js (12 ms)\nError: expected 1 at /tmp/run-x1/a.js:3";
-
-  test.each([
-    ["same", "FAILURE", failing(A), failing("FAIL a.test.js (340 ms)\nError: expected 1 at /tmp/run-k9/a.js:5")],
-    ["same", "FAILURE", failing(A), failing(`${A}\nFAIL b.test.js`)],
-    ["differs", "FAILURE", failing(`${A}\nFAIL b.test.js`), failing(A)],
-    ["differs", "FAILURE", failing(A), failing(A.replace("expected 1", "expected 2"))],
-    ["differs", "FAILURE", failing("Tests failed"), failing("Tests failed")],
-    ["differs", "FAILURE", failing(A), { log: "expired" }],
-    ["differs", "FAILURE", { app: 7 }, { app: 7 }],
-    ["differs", "SKIPPED", failing(A), {}],
-    ["running", "IN_PROGRESS", failing(A), {}],
-    ["green", "SUCCESS", failing(A), {}],
-  ])("%s: case %#", async (expected, state, ours, theirs) => {
-    const { pull, repo, client, factsOf } = setUp();
-    pull.check("test", "FAILURE", ours);
-    repo.tip.check("test", state, { event: "push", ...theirs });
-    expect(await compareWithBase(client, await factsOf(pull), new BaseCache())).toBe(expected);
-  });
-
-  test("30 PRs share one reading of the base, and one of its log", async () => {
-    const { github, repo, client, factsOf } = setUp();
-    repo.tip.check("test", "FAILURE", { event: "push", ...failing(A) });
-    const pulls = Array.from({ length: 30 }, () => repo.open());
-    for (const pull of pulls) pull.check("test", "FAILURE", failing(A));
-    const [all, cache] = [await Promise.all(pulls.map(factsOf)), new BaseCache()];
-    github.reset();
-    const found = await Promise.all([...all, ...all].map((facts) => compareWithBase(client, facts, cache)));
-    expect(new Set(found)).toEqual(new Set(["same"]));
-    const count = (kind: string) => github.requests.filter((request) => request.kind === kind).length;
-    expect([count("graphql"), count("log")]).toEqual([1, 31]);
-  });
 });
