@@ -1,4 +1,9 @@
-/** Runs `work` with a signal that also aborts, with `reason`, after `ms`. */
+const STEP_MS = 5000;
+
+/**
+ * Runs `work` with a signal that also aborts, with `reason`, after `ms` awake. On macOS a timer runs on while the
+ * machine sleeps, so the time is counted in short steps, and a sleep of any length costs one.
+ */
 export async function within<T>(
   ms: number,
   reason: Error,
@@ -6,7 +11,11 @@ export async function within<T>(
   work: (signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
   const late = new AbortController();
-  const timer = setTimeout(() => late.abort(reason), ms);
+  let timer: NodeJS.Timeout | undefined;
+  const wait = (left: number) => {
+    timer = setTimeout(() => (left > STEP_MS ? wait(left - STEP_MS) : late.abort(reason)), Math.min(left, STEP_MS));
+  };
+  wait(ms);
   try {
     return await work(signal ? AbortSignal.any([signal, late.signal]) : late.signal);
   } finally {

@@ -1,6 +1,8 @@
 import { closeSync, readFileSync, writeSync } from "node:fs";
-import type { ExtensionAPI } from "@mariozechner/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext } from "@mariozechner/pi-coding-agent";
+import { GUARD_COMMAND, type GuardAnswers, type GuardQuestion, type Guards } from "../core/repair/agent.ts";
 import { shellWord } from "../core/text.ts";
+import { keysOf, RepairGuard } from "./guard.ts";
 
 const KEY_FD = 3;
 
@@ -27,10 +29,30 @@ function adoptShell(pi: ExtensionAPI): void {
   });
 }
 
+/** Lets the parent ask this Pi for its keys and put the guards in place. A command reaches no model and no transcript. */
+function answerParent(pi: ExtensionAPI): void {
+  let guards: Guards | undefined;
+  const guard = new RepairGuard(pi, () => guards);
+  const answer = async (question: GuardQuestion, ctx: ExtensionContext): Promise<GuardAnswers[keyof GuardAnswers]> => {
+    if (question.type === "keys") return keysOf(ctx);
+    if (question.type === "overflowed") return guard.overflowed();
+    // The whole process is the repair's, so what other extensions start is confined too.
+    Object.assign(process.env, question.guards.env);
+    guards = { ...question.guards, env: {} };
+    return true;
+  };
+  pi.registerCommand(GUARD_COMMAND, {
+    description: "Used by the watch that started this Pi",
+    handler: async (text, ctx) =>
+      ctx.ui.notify(`${GUARD_COMMAND} ${JSON.stringify(await answer(JSON.parse(text), ctx))}`),
+  });
+}
+
 /** What the extension does in a repair's child, beside its tools and the gate. */
 export function registerChild(pi: ExtensionAPI): void {
   if (process.env.MERGE_READY_KEY_FOR) adoptKey(pi, process.env.MERGE_READY_KEY_FOR);
   adoptShell(pi);
+  answerParent(pi);
   // Old Pi leaves a running command behind when its input ends.
   pi.on("session_shutdown", (_event, ctx) => ctx.abort());
 }

@@ -1,9 +1,10 @@
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
 import { Git } from "../core/git/git.ts";
+import { watchPaths } from "../core/paths.ts";
 import { Scheduler } from "../core/poll/scheduler.ts";
-import { type PrRef, prName } from "../core/pr.ts";
+import { type PrRef, prKey, prName } from "../core/pr.ts";
 import type { Reading } from "../core/readiness/status.ts";
-import { childRepairer } from "../core/repair/in-child.ts";
+import { childRepairer } from "../core/repair/child.ts";
 import { branchOf } from "../core/repair/own-checkout.ts";
 import type { Repairer } from "../core/repair/repairer.ts";
 import { messageOf, oneLine, plural } from "../core/text.ts";
@@ -32,19 +33,21 @@ export interface Request {
 }
 
 function repairerFor(app: App, ctx: ExtensionContext, { ref, branch }: Request): Repairer {
-  if (branch) return sessionRepairer(app, ctx);
+  const paths = watchPaths(app.agentDir, prKey(ref));
+  if (branch) return sessionRepairer(app, ctx, paths);
   try {
     const { launcher, model } = snapshot(ctx, app.pi);
     return childRepairer({
       github: app.github,
       agentDir: app.agentDir,
-      ref,
+      paths,
       launcher: () => launcher,
       model: () => model,
     });
   } catch (error) {
     // Watching needs no model, so the reason is given when a repair would.
-    return { provider: () => undefined, prepare: async () => ({ refused: messageOf(error) }) };
+    const refuse = async () => ({ refused: messageOf(error) });
+    return { provider: () => undefined, prepare: refuse, restack: refuse };
   }
 }
 

@@ -3,13 +3,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { ExtensionAPI, ExtensionContext } from "@mariozechner/pi-coding-agent";
 import * as z from "zod";
 import { parseJson, readText } from "../core/files.ts";
-import { agentDirOf, type Env } from "../core/paths.ts";
-import { COMPACT_MS, NeverStarted, TURN_START_MS } from "../core/repair/child-turn.ts";
-import type { Ending, Tally } from "../core/repair/tally.ts";
-import { shellWord } from "../core/text.ts";
+import { agentDirOf } from "../core/paths.ts";
+import { COMPACT_MS, type Guards, NeverStarted, TURN_START_MS } from "../core/repair/agent.ts";
+import type { Tally } from "../core/repair/tally.ts";
 import { REPAIR_MESSAGE } from "./fold.ts";
+import { RepairGuard } from "./guard.ts";
 import { hidesRetries, onSettled, wouldRefuseCompaction } from "./lines.ts";
 
+const STEERING_MESSAGE = "merge-ready-instruction";
 const POLL_MS = 25;
 const ABORT_MS = 5000;
 
@@ -28,93 +29,100 @@ function retryPause(ctx: ExtensionContext, failures: number): number {
 
 interface Repairing {
   tally: Tally;
-  /** Put before each of its shell commands, so that nothing else in this Pi gets the variables. */
-  exports: string;
+  guards: Guards;
   started: boolean;
-  /** The model has had its last word, unless Pi retries. */
+  /** The model has given its last reply, unless Pi retries. */
   answered: boolean;
   /** The user's own next message has begun. */
   overtaken: boolean;
   aborted: boolean;
 }
 
-/** Follows the agent's runs in the user's session, and takes a repair's turn among them. */
+/**
+ * Follows the agent's runs in the user's session, and takes a repair's turn among them.
+ * Pi cannot remove a handler, so a session has one of these for all its watches.
+ */
 export class Runs {
+  readonly guard: RepairGuard;
   readonly #pi: ExtensionAPI;
-  readonly #ctx: ExtensionContext;
   #repair?: Repairing;
   #running = false;
   #failures = 0;
   /** Old Pi calls itself idle while it waits to retry, and while it compacts. */
   #busyUntil = 0;
 
-  constructor(pi: ExtensionAPI, ctx: ExtensionContext) {
+  constructor(pi: ExtensionAPI) {
     this.#pi = pi;
-    this.#ctx = ctx;
+    this.guard = new RepairGuard(pi, () => this.#current?.guards);
     this.#followRuns();
     this.#followRepair();
   }
 
-  /** Throws once the session is gone. */
-  get isFree(): boolean {
-    return this.#ctx.isIdle() && !this.#running && Date.now() >= this.#busyUntil;
+  /** The repair, while the present run is its own. */
+  get #current(): Repairing | undefined {
+    return this.#repair?.started && !this.#repair.overtaken ? this.#repair : undefined;
   }
 
-  async whenFree(signal: AbortSignal): Promise<boolean> {
-    const waits = !this.isFree;
-    while (!this.isFree) await sleep(4 * POLL_MS, undefined, { signal });
+  /** Throws once the session is gone. */
+  isFree(ctx: ExtensionContext): boolean {
+    return ctx.isIdle() && !this.#running && Date.now() >= this.#busyUntil;
+  }
+
+  async whenFree(ctx: ExtensionContext, signal: AbortSignal): Promise<boolean> {
+    const waits = !this.isFree(ctx);
+    while (!this.isFree(ctx)) await sleep(4 * POLL_MS, undefined, { signal });
     return waits;
   }
 
-  /** One turn, cut off after `ms`. The session must be free. Throws only NeverStarted. */
-  async take(prompt: string, env: Env, tally: Tally, ms: number, signal: AbortSignal): Promise<Ending> {
-    const words = Object.entries(env).map(([name, value = ""]) => `${name}=${shellWord(value)}`);
-    const flags = { started: false, answered: false, overtaken: false, aborted: false };
-    const repair = {
-      tally,
-      exports: `export ${words.join(" ")}; `,
-      ...flags,
-    };
+  /** One turn. The session must be free. */
+  async take(ctx: ExtensionContext, guards: Guards, prompt: string, tally: Tally, signal: AbortSignal): Promise<void> {
+    const repair = { tally, guards, started: false, answered: false, overtaken: false, aborted: false };
     const began = Date.now();
-    const isOver = () => repair.overtaken || (this.isFree && repair.started);
+    const isOver = () => repair.overtaken || (this.isFree(ctx) && repair.started);
     this.#repair = repair;
     try {
       this.#pi.sendMessage({ customType: REPAIR_MESSAGE, content: prompt, display: true }, { triggerTurn: true });
       while (!isOver()) {
-        if (signal.aborted || Date.now() - began > ms)
-          return await this.#cutOff(signal.aborted ? "aborted" : "timeout");
-        if (!repair.started && this.isFree && Date.now() - began > TURN_START_MS) throw new NeverStarted();
+        if (signal.aborted) {
+          await this.#abort(ctx);
+          throw signal.reason;
+        }
+        if (!repair.started && this.isFree(ctx) && Date.now() - began > TURN_START_MS) throw new NeverStarted();
         await sleep(POLL_MS);
       }
-      return repair.aborted ? { end: "aborted" } : tally.ending;
     } catch (error) {
-      if (error instanceof NeverStarted) throw error;
+      if (signal.aborted || error instanceof NeverStarted) throw error;
       // Every use of a disposed session throws.
-      return { end: "aborted" };
+      repair.aborted = true;
     } finally {
       this.#repair = undefined;
+      this.guard.release();
     }
+    if (repair.aborted) tally.ending = { end: "aborted" };
   }
 
-  /** A failure does no harm: Pi refuses to compact a small session. */
-  async compact(tally: Tally, signal: AbortSignal): Promise<void> {
+  steer(content: string): void {
+    if (!this.#repair || this.#repair.overtaken) return;
+    this.#pi.sendMessage({ customType: STEERING_MESSAGE, content, display: true }, { deliverAs: "steer" });
+  }
+
+  async compact(ctx: ExtensionContext, tally: Tally, signal: AbortSignal): Promise<void> {
     // Compacting aborts a run, which by now would be the user's.
-    if (signal.aborted || !this.isFree || wouldRefuseCompaction(this.#pi, this.#ctx)) return;
+    if (signal.aborted || !this.isFree(ctx) || wouldRefuseCompaction(this.#pi, ctx)) return;
     let done = false;
-    const finish = (result: unknown) => {
+    const finish = (result: object) => {
       tally.bill(result);
       done = true;
       this.#busyUntil = 0;
     };
-    this.#ctx.compact({ onComplete: finish, onError: finish });
+    ctx.compact({ onComplete: finish, onError: finish });
     for (const end = Date.now() + COMPACT_MS; !done && !signal.aborted && Date.now() < end; ) await sleep(POLL_MS);
   }
 
-  async #cutOff(end: "aborted" | "timeout"): Promise<Ending> {
-    this.#ctx.abort();
-    for (const limit = Date.now() + ABORT_MS; !this.#ctx.isIdle() && Date.now() < limit; ) await sleep(POLL_MS);
+  async #abort(ctx: ExtensionContext): Promise<void> {
+    ctx.abort();
+    for (const limit = Date.now() + ABORT_MS; !ctx.isIdle() && Date.now() < limit; ) await sleep(POLL_MS);
     this.#busyUntil = 0;
-    return { end };
   }
 
   #followRuns(): void {
@@ -126,7 +134,8 @@ export class Runs {
     pi.on("message_end", ({ message }) => {
       this.#failures = message.role === "assistant" && message.stopReason === "error" ? this.#failures + 1 : 0;
     });
-    pi.on("agent_end", (_event, ctx) => {
+    pi.on("agent_end", ({ messages }, ctx) => {
+      this.#current?.tally.endRun(messages);
       this.#running = false;
       this.#busyUntil = Date.now() + retryPause(ctx, this.#failures);
     });
@@ -156,11 +165,6 @@ export class Runs {
       if (message.role === "user" && repair.answered) repair.overtaken = true;
       if (message.role === "assistant") repair.answered = message.stopReason !== "toolUse";
       repair.tally.add(message);
-    });
-    this.#pi.on("tool_call", ({ toolName, input }) => {
-      const repair = this.#repair;
-      if (toolName !== "bash" || !repair?.started || repair.overtaken || !("command" in input)) return;
-      input.command = `${repair.exports}${input.command}`;
     });
   }
 }

@@ -6,7 +6,7 @@ import { type WatchPaths, watchPaths } from "../core/paths.ts";
 import type { Scheduled, Scheduler } from "../core/poll/scheduler.ts";
 import { prKey } from "../core/pr.ts";
 import type { Reading } from "../core/readiness/status.ts";
-import { childRepairer } from "../core/repair/in-child.ts";
+import { childRepairer } from "../core/repair/child.ts";
 import { ensureSession } from "../core/repair/session.ts";
 import { oneLine } from "../core/text.ts";
 import type { WatchRecord } from "../core/watch/record.ts";
@@ -167,7 +167,7 @@ export class Supervised {
     const fleet = this.#fleet;
     const { agentDir, github, shared } = fleet;
     const repairer = childRepairer({
-      ...{ github, agentDir, ref: store.record.ref },
+      ...{ github, agentDir, paths: store.paths },
       launcher: () => fleet.handover.launcher,
       model: () => store.record.model ?? fleet.handover.model,
     });

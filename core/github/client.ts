@@ -127,6 +127,11 @@ export class GitHub {
     return { ...config, [variable]: (await this.#token(host)).value };
   }
 
+  /** The token that this client sends to `host`, so that a repair can mask it. */
+  async token(host: string): Promise<string> {
+    return (await this.#token(host)).value;
+  }
+
   /** Whether `host` is github.com or one that gh is signed in to. */
   async knows(host: string): Promise<boolean> {
     return host === "github.com" || this.#token(host).then(Boolean, () => false);

@@ -1,5 +1,7 @@
-import { realpathSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import semver from "semver";
 import * as z from "zod";
 import { within } from "../deadline.ts";
 import { findProgram, portableEnv } from "../env.ts";
@@ -7,10 +9,15 @@ import { run } from "../exec.ts";
 import { makePrivateDir, parseJson, readText } from "../files.ts";
 import { agentDirOf, type Env, packageRoot, stateDir } from "../paths.ts";
 import { messageOf } from "../text.ts";
+import { GUARD_COMMAND } from "./agent.ts";
+import { NotYet } from "./preflight.ts";
 import type { ModelChoice } from "./repairer.ts";
 import { Rpc } from "./rpc.ts";
 
 const START_MS = 60_000;
+const LOCK_MS = 10_000;
+/** The first Pi that knows of trusted projects, and so of `--no-approve`. */
+const FIRST_NEW = "0.79.0";
 
 /** How to start the user's Pi again. It holds secrets, so it is kept in memory only. */
 export const Launcher = z.object({
@@ -28,10 +35,6 @@ export type Launcher = z.infer<typeof Launcher>;
 
 export const extensionEntry: string = join(packageRoot, "extension", "merge-ready.ts");
 
-const Model = z.object({ provider: z.string(), id: z.string() });
-const State = z.object({ model: Model.nullish(), thinkingLevel: z.string() });
-const Models = z.object({ models: z.array(Model) });
-const Commands = z.object({ commands: z.array(z.object({ name: z.string() })) });
 const Manifest = z.object({ name: z.string().endsWith("/pi-coding-agent"), version: z.string() });
 
 /** The version of the Pi package that holds `script`, if one does. */
@@ -43,15 +46,25 @@ export function piVersionAt(script: string): string | undefined {
   return undefined;
 }
 
-export interface Start {
+interface Start {
   model?: ModelChoice;
   cwd: string;
   args: string[];
-  /** In place of the launcher's. */
-  env?: Env;
+  env: Env;
+  /** Told of each process as it starts. */
+  onSpawn?(pid: number): void;
 }
 
-export function startPi(launcher: Launcher, { model, cwd, args, env = launcher.env }: Start): Rpc {
+interface Started {
+  pi: Rpc;
+  /** The model that it has started on, if it has a login for it. Pi itself only warns of a model that it lacks. */
+  model?: ModelChoice;
+  commands: string[];
+  /** auth.json has a login that this Pi did not load. */
+  missesLogin: boolean;
+}
+
+function spawnPi(launcher: Launcher, { model, cwd, args, env }: Start): Rpc {
   const { command, line, agentDir, extension, apiKey } = launcher;
   const key = apiKey?.provider === model?.provider ? apiKey : undefined;
   const flags = [
@@ -67,53 +80,92 @@ export function startPi(launcher: Launcher, { model, cwd, args, env = launcher.e
   });
 }
 
-/** The model that a Pi has started on, if it has a login for it. Pi itself only warns of a model that it lacks. */
-async function usableModel(pi: Rpc, signal?: AbortSignal): Promise<ModelChoice | undefined> {
-  const [{ model, thinkingLevel }, { models }] = await within(
+async function startOnce(launcher: Launcher, start: Start, signal?: AbortSignal): Promise<Started> {
+  const pi = spawnPi(launcher, start);
+  if (pi.pid) start.onSpawn?.(pi.pid);
+  const [{ model, thinkingLevel }, { models }, { commands }] = await within(
     START_MS,
-    new Error("Pi did not start within a minute"),
+    new NotYet("Pi did not start within a minute"),
     signal,
-    (patience) =>
+    (soon) =>
       Promise.all([
-        pi.request({ type: "get_state" }, State, patience),
-        pi.request({ type: "get_available_models" }, Models, patience),
+        pi.request({ type: "get_state" }, soon),
+        pi.request({ type: "get_available_models" }, soon),
+        pi.request({ type: "get_commands" }, soon),
       ]),
-  );
+  ).catch((error) => pi.stop().then(() => Promise.reject(error)));
   const usable = models.find(({ provider, id }) => provider === model?.provider && id === model.id);
-  return usable && { ...usable, thinking: thinkingLevel };
+  const stored = Object.keys(parseJson(readText(join(launcher.agentDir, "auth.json")) ?? "") ?? {});
+  const wanted = stored.filter((name) => !start.model || name === start.model.provider);
+  return {
+    pi,
+    model: usable && { provider: usable.provider, id: usable.id, thinking: thinkingLevel },
+    commands: commands.map(({ name }) => name),
+    missesLogin: !usable && wanted.some((name) => !models.some(({ provider }) => provider === name)),
+  };
 }
 
-/** Waits for `pi` to start, and throws the reason unless it can use `model`. */
-export async function expectModel(pi: Rpc, model: ModelChoice, signal?: AbortSignal): Promise<void> {
-  let cause = "it has no such model, or no login for it";
-  try {
-    const found = await usableModel(pi, signal);
-    if (found?.provider === model.provider && found.id === model.id) return;
-  } catch (error) {
-    signal?.throwIfAborted();
-    cause = messageOf(error).replace(/\.$/, "");
+/** Old Pi waits only 200 ms for the lock on auth.json. While another Pi refreshes a token, it starts with no logins. */
+async function startPi(launcher: Launcher, start: Start, signal?: AbortSignal): Promise<Started> {
+  const first = await startOnce(launcher, start, signal);
+  if (!first.missesLogin) return first;
+  await first.pi.stop();
+  const lock = join(launcher.agentDir, "auth.json.lock");
+  for (let waited = 0; waited < LOCK_MS && existsSync(lock); waited += 100) await sleep(100, undefined, { signal });
+  return startOnce(launcher, start, signal);
+}
+
+function cannotUse({ provider, id }: ModelChoice, cause: string): string {
+  return `A repair's Pi cannot use ${provider}/${id}: ${cause}. It sees only global extensions, models and logins, so set the model up globally (/login), or pick another with /model.`;
+}
+
+/** Why this Pi must not be given a repair. */
+function faultOf({ model, commands, missesLogin }: Started, wanted: ModelChoice, agentDir: string): Error | undefined {
+  if (!commands.includes(GUARD_COMMAND)) {
+    return new NotYet(
+      `A repair's Pi started without pi-merge-ready's guards, so it was given no work. Check that ${join(agentDir, "settings.json")} is valid JSON, and that this version of the package is the one installed in Pi.`,
+    );
   }
-  throw new Error(
-    `A repair's Pi cannot use ${model.provider}/${model.id}: ${cause}. It sees only global extensions, models and logins, so set the model up globally (/login), or pick another with /model.`,
-  );
+  if (missesLogin) {
+    return new NotYet(
+      `A repair's Pi could not load your login for ${wanted.provider}. Another Pi may be refreshing it. If this lasts, use /login.`,
+    );
+  }
+  if (model?.provider === wanted.provider && model.id === wanted.id) return undefined;
+  return new Error(cannotUse(wanted, "it has no such model, or no login for it"));
 }
 
-/** Asks something of a Pi that has no project, no session and no status bar. */
-async function probe<T>(launcher: Launcher, model: ModelChoice | undefined, ask: (pi: Rpc) => Promise<T>): Promise<T> {
-  const cwd = stateDir(launcher.agentDir);
+/** Starts a Pi for a repair. Throws the reason unless it has loaded this package's guards, and can use the model. */
+export async function startChild(
+  launcher: Launcher,
+  start: Start & { model: ModelChoice },
+  signal?: AbortSignal,
+): Promise<Rpc> {
+  const env = { ...start.env, MERGE_READY_CHILD: "1" };
+  const started = await startPi(launcher, { ...start, env }, signal).catch((error) => {
+    if (signal?.aborted || error instanceof NotYet) throw error;
+    throw new Error(cannotUse(start.model, messageOf(error).replace(/\.$/, "")));
+  });
+  const fault = faultOf(started, start.model, launcher.agentDir);
+  if (!fault) return started.pi;
+  await started.pi.stop();
+  throw fault;
+}
+
+/** A start with no project and no session, only to ask Pi something. */
+function bare({ agentDir, env }: Launcher): Start {
+  const cwd = stateDir(agentDir);
   makePrivateDir(cwd);
-  const args = ["--no-session", "--no-skills", "--no-prompt-templates", "--no-themes", "--no-context-files"];
-  const pi = startPi(launcher, { model, cwd, args, env: { ...launcher.env, MERGE_READY_CHILD: model && "1" } });
-  try {
-    return await ask(pi);
-  } finally {
-    await pi.stop();
-  }
+  return {
+    cwd,
+    env,
+    args: ["--no-session", "--no-skills", "--no-prompt-templates", "--no-themes", "--no-context-files"],
+  };
 }
 
-/** Throws the reason if a child could not use `model`. It starts one Pi, and makes no model call. */
-export function checkLauncher(launcher: Launcher, model: ModelChoice): Promise<void> {
-  return probe(launcher, model, (pi) => expectModel(pi, model));
+/** Throws the reason if a child could not repair with `model`. It starts one Pi, and makes no model call. */
+export async function checkLauncher(launcher: Launcher, model: ModelChoice): Promise<void> {
+  await (await startChild(launcher, { ...bare(launcher), model })).stop();
 }
 
 /** The `pi` on the user's PATH, with its default model if it has a usable one. Throws if that Pi cannot start. */
@@ -125,12 +177,9 @@ export async function findLauncher(given: Env): Promise<{ launcher: Launcher; mo
   // Old Pi prints its version on stderr.
   const asked = () => run(program, ["--version"], { env }).then(({ stdout, stderr }) => stdout + stderr);
   const version = piVersionAt(realpathSync(program)) ?? (await asked());
-  const line = /\b0\.([1-6]?\d|7[0-8])\.\d/.test(version) ? "old" : "new";
+  const line = semver.lt(semver.coerce(version) ?? FIRST_NEW, FIRST_NEW) ? "old" : "new";
   const launcher: Launcher = { command: [program], line, agentDir: agentDirOf(env), env };
-  return probe(launcher, undefined, async (pi) => {
-    const model = await usableModel(pi);
-    const { commands } = await pi.request({ type: "get_commands" }, Commands, AbortSignal.timeout(START_MS));
-    const installed = commands.some(({ name }) => name === "merge-ready");
-    return { launcher: { ...launcher, extension: installed ? undefined : extensionEntry }, model };
-  });
+  const { pi, model, commands } = await startPi(launcher, bare(launcher));
+  await pi.stop();
+  return { launcher: { ...launcher, extension: commands.includes("merge-ready") ? undefined : extensionEntry }, model };
 }

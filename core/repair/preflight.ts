@@ -1,12 +1,9 @@
-import { checkEvidence } from "../checks/evidence.ts";
 import { headRepoOf, type LocalBranch } from "../git/clone.ts";
 import { type Git, GitError } from "../git/git.ts";
-import type { GitHub } from "../github/client.ts";
 import { GitHubFault } from "../github/fault.ts";
 import { type Facts, isTemporary } from "../readiness/facts.ts";
 import { messageOf, oneLine } from "../text.ts";
-import { threadEvidence } from "./prompt.ts";
-import type { Refusal, RepairJob } from "./repairer.ts";
+import type { Refusal } from "./repairer.ts";
 
 const SIGNING_MS = 20_000;
 const MOVED = "The PR's branch has just moved.";
@@ -61,12 +58,6 @@ async function expectCommit(git: Git, { rules }: Facts): Promise<void> {
       ? "git does not know who you are. Set user.name and user.email in your checkout or globally."
       : `Commits must be signed, and signing does not work unattended (${oneLine(stderr, 300)}). Unlock the key in its agent.`,
   );
-}
-
-/** Starts on the evidence that needs no clone. It never rejects. */
-export function gatherEvidence(github: GitHub, job: RepairJob, signal: AbortSignal): Promise<string> {
-  if (job.blocker !== "ci_failing") return Promise.resolve(threadEvidence(job.feedback?.threads ?? []));
-  return checkEvidence(github, job.facts, signal).catch((error) => `None could be read: ${messageOf(error)}`);
 }
 
 /** Throws unless a turn on `local` could end in a commit and a push. */

@@ -2,8 +2,9 @@ import * as z from "zod";
 import type { Check } from "../readiness/checks.ts";
 import type { Facts } from "../readiness/facts.ts";
 import type { Status } from "../readiness/status.ts";
-import type { ReviewThread } from "../reviews/threads.ts";
+import type { Feedback } from "../reviews/feedback.ts";
 import type { Settings } from "../settings.ts";
+import type { restack } from "./stack.ts";
 
 /** What a model turn can be asked to clear. `unresolved_conversations` stands for all review feedback. */
 export const Blocker = z.enum(["merge_conflicts", "ci_failing", "unresolved_conversations", "instruction"]);
@@ -14,8 +15,6 @@ interface BlockerTraits {
   words: string;
   /** What the agent is asked to do. */
   task: string;
-  /** The base must be fetched before the turn. */
-  needsBase: boolean;
   /** A turn can do all that it was asked without a commit. */
   mayPushNothing: boolean;
 }
@@ -24,25 +23,21 @@ export const BLOCKERS: Record<Blocker, BlockerTraits> = {
   merge_conflicts: {
     words: "the merge conflicts",
     task: "resolve the merge conflicts",
-    needsBase: true,
     mayPushNothing: false,
   },
   ci_failing: {
     words: "the failing checks",
     task: "fix the failing checks",
-    needsBase: false,
     mayPushNothing: false,
   },
   unresolved_conversations: {
     words: "the review threads",
     task: "address the review threads",
-    needsBase: false,
     mayPushNothing: true,
   },
   instruction: {
     words: "your instruction",
     task: "do what the user asks",
-    needsBase: true,
     mayPushNothing: true,
   },
 };
@@ -55,7 +50,7 @@ export interface RepairJob {
   /** The checks to fix. They may be optional ones, or the merge group's. By default, the failing checks that count. */
   failing?: Check[];
   /** The task itself under `unresolved_conversations`. With any other blocker it is worked in the same turn. */
-  feedback?: { threads: ReviewThread[] };
+  feedback?: Pick<Feedback, "threads" | "findings" | "changeRequests">;
   /** Earlier repairs of this PR, oldest first. `result` completes "The repair …". */
   earlier: { blocker: Blocker; head: string; result: string; words?: string; cleared?: boolean }[];
   /** What the user asked for. It is called once, just before the prompt is sent. */
@@ -96,6 +91,11 @@ export interface Repairer {
   whenFree?(signal: AbortSignal): Promise<boolean>;
   /** Everything before the turn: the workspace, set-up and evidence. */
   prepare(job: RepairJob, signal: AbortSignal): Promise<Turn | Refusal>;
+  /** Merges the base into a branch whose parent PR was squash-merged, with no model. Undefined if there is none. */
+  restack(
+    job: Pick<RepairJob, "facts" | "settings" | "progress" | "report">,
+    signal: AbortSignal,
+  ): Promise<Awaited<ReturnType<typeof restack>> | Refusal>;
   /** GitHub shows a new head that the watch asked for. A clean checkout follows it. */
   follow?(facts: Facts, signal: AbortSignal): Promise<void>;
   /** The PR is closed or merged. Frees its clone, unless that holds work; then it says so. */

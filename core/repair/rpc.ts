@@ -1,20 +1,22 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { EventEmitter } from "node:events";
 import type { Writable } from "node:stream";
-import * as z from "zod";
+import type { AgentSessionEvent, RpcCommand, RpcResponse } from "@mariozechner/pi-coding-agent";
 import { parseJson } from "../files.ts";
 import type { Env } from "../paths.ts";
 import { oneLine } from "../text.ts";
 
 const GRACE_MS = 2000;
 
-const RpcEvent = z.looseObject({
-  type: z.string(),
-  id: z.string().optional().catch(undefined),
-  success: z.boolean().optional(),
-  error: z.string().optional().catch(undefined),
-});
-export type RpcEvent = z.infer<typeof RpcEvent>;
+/** Pi 0.73, whose types these are, lacks `agent_settled` and does not export the type of a UI request. */
+export type RpcEvent =
+  | AgentSessionEvent
+  | RpcResponse
+  | { type: "agent_settled" }
+  | { type: "extension_ui_request"; id: string; method: string; message?: string };
+
+type DataOf<Command extends RpcCommand> =
+  Extract<RpcResponse, { command: Command["type"]; success: true }> extends { data: infer Data } ? Data : undefined;
 
 /** Pi answered a command with an error. */
 export class RpcError extends Error {}
@@ -23,6 +25,7 @@ export class RpcError extends Error {}
 export class Rpc extends EventEmitter<{ event: [RpcEvent] }> {
   /** Aborted, with the reason, once Pi is gone. */
   readonly gone: AbortSignal;
+  readonly pid?: number;
   readonly #child: ChildProcess;
   readonly #exited: Promise<void>;
   #stderr = "";
@@ -36,11 +39,12 @@ export class Rpc extends EventEmitter<{ event: [RpcEvent] }> {
     const child = spawn(program, args, { cwd, env: env as NodeJS.ProcessEnv, stdio, detached: true });
     const gone = new AbortController();
     this.#child = child;
+    this.pid = child.pid;
     this.gone = gone.signal;
     this.#exited = new Promise<string>((resolve) => {
       child.on("error", (error) => resolve(`could not start (${error.message})`));
       child.on("exit", (code, signal) => {
-        // Its last words may still be in the pipe, which something that it started can hold open.
+        // The end of its stderr may still be in the pipe, which something that it started can hold open.
         const done = () => resolve(signal ? `was killed by ${signal}` : `exited with code ${code}`);
         child.on("close", done);
         setTimeout(done, 200);
@@ -79,13 +83,13 @@ export class Rpc extends EventEmitter<{ event: [RpcEvent] }> {
     });
   }
 
-  async request<T>(command: { type: string; message?: string }, data: z.ZodType<T>, signal: AbortSignal): Promise<T> {
+  async request<Command extends RpcCommand>(command: Command, signal: AbortSignal): Promise<DataOf<Command>> {
     signal.throwIfAborted();
     const id = String(++this.#lastId);
     this.#send({ id, ...command });
-    const response = await this.next((event) => event.type === "response" && event.id === id, signal);
+    const response = (await this.next((event) => event.type === "response" && event.id === id, signal)) as RpcResponse;
     if (!response.success) throw new RpcError(response.error);
-    return data.parse(response.data);
+    return (response as { data?: unknown }).data as DataOf<Command>;
   }
 
   async stop(): Promise<void> {
@@ -103,10 +107,11 @@ export class Rpc extends EventEmitter<{ event: [RpcEvent] }> {
   #receive(line: string): void {
     // Each of these repeats the whole message so far.
     if (line.startsWith('{"type":"message_update"')) return;
-    const event = RpcEvent.safeParse(parseJson(line)).data;
-    if (!event) return;
+    const event = parseJson(line) as RpcEvent | undefined;
+    // Another extension may print a line of its own.
+    if (!event?.type) return;
     // Nobody is there to answer another extension's dialog, and it would wait for ever.
-    if (event.type === "extension_ui_request" && /^(select|confirm|input|editor)$/.test(String(event.method))) {
+    if (event.type === "extension_ui_request" && /^(select|confirm|input|editor)$/.test(event.method)) {
       this.#send({ type: "extension_ui_response", id: event.id, cancelled: true });
     }
     this.emit("event", event);

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { closeSync, openSync, readSync } from "node:fs";
+import { closeSync, openSync, readSync, renameSync, statSync } from "node:fs";
 import * as z from "zod";
 import { ifPresent, parseJson, writePrivate } from "../files.ts";
 import type { WatchPaths } from "../paths.ts";
@@ -28,4 +28,10 @@ export function ensureSession({ session: path, worktree: cwd }: WatchPaths): { i
   const header = { type: "session", version: 3, id, timestamp: new Date().toISOString(), cwd };
   writePrivate(path, `${JSON.stringify(header)}\n`);
   return { id, path };
+}
+
+/** Keeps the session beside its old path, under the time, so that the next repair begins a new one. */
+export function setSessionAside({ session: path }: WatchPaths): void {
+  const hasEntries = ifPresent(() => statSync(path).size > Buffer.byteLength(firstLine(path)) + 1);
+  if (hasEntries) renameSync(path, path.replace(/\.jsonl$/, `-${Date.now()}.jsonl`));
 }

@@ -191,7 +191,8 @@ export class Watch implements Peer {
         earlier: [],
         instruction: () => this.record.note,
         onCost: () => true,
-        feedback: blocker === "unresolved_conversations" && threads ? { threads } : undefined,
+        feedback:
+          blocker === "unresolved_conversations" && threads ? { threads, findings: [], changeRequests: [] } : undefined,
         progress: (text) => this.#show({ turn: "working", text }),
         report: (text) => scene.store.log({ kind: "action", text }),
       };

@@ -4,7 +4,7 @@ import { rememberCheckout } from "../../core/git/checkouts.ts";
 import { GitHub } from "../../core/github/client.ts";
 import { watchPaths } from "../../core/paths.ts";
 import { parsePrUrl, prKey } from "../../core/pr.ts";
-import { childRepairer } from "../../core/repair/in-child.ts";
+import { childRepairer } from "../../core/repair/child.ts";
 import { extensionEntry, type Launcher } from "../../core/repair/launcher.ts";
 import type { RepairJob } from "../../core/repair/repairer.ts";
 import { Settings } from "../../core/settings.ts";
@@ -20,6 +20,7 @@ const never = new AbortController().signal;
 export type JobOptions = Partial<Omit<RepairJob, "settings">> & {
   settings?: object;
   env?: Record<string, string>;
+  launcher?: Partial<Launcher>;
   signal?: AbortSignal;
 };
 
@@ -47,12 +48,12 @@ export function useRig(options: MachineOptions = {}) {
       rememberCheckout(rig.world.machine.agentDir, parsePrUrl(pull.url), { path, project: trusted ? path : undefined });
       return path;
     },
-    async prepare(pull: Pull, { settings, env, signal = never, ...job }: JobOptions = {}) {
+    async prepare(pull: Pull, { settings, env, launcher, signal = never, ...job }: JobOptions = {}) {
       const repairer = childRepairer({
         github: rig.client(),
         agentDir: rig.world.machine.agentDir,
-        ref: parsePrUrl(pull.url),
-        launcher: () => rig.launcher(env),
+        paths: rig.paths(pull),
+        launcher: () => ({ ...rig.launcher(env), ...launcher }),
         model: () => MODEL,
       });
       const rest = {

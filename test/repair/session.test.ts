@@ -3,7 +3,19 @@ import { join } from "node:path";
 import { afterEach, expect, test } from "vitest";
 import { startOf } from "../../core/lock.ts";
 import { readEvents } from "../../core/watch/store.ts";
-import { bash, call, FIX, mergeStateStatus, PI_LINE, type Pi, type Pull, say, turn, until } from "../support/index.ts";
+import {
+  API_KEY,
+  bash,
+  call,
+  FIX,
+  mergeStateStatus,
+  PI_LINE,
+  type Pi,
+  type Pull,
+  say,
+  turn,
+  until,
+} from "../support/index.ts";
 import type { ProjectOptions } from "../support/project.ts";
 import { hang, OUTAGE, pidsIn, useRig } from "./rig.ts";
 
@@ -116,13 +128,43 @@ test.each(["timeout", "aborted", "killed"])("%s: no command of the turn is left"
 });
 
 test.each([
-  [401, "provider_limit"],
-  [500, "provider_error"],
-])("a provider's %i is a %s", async (status, end) => {
+  ["provider_limit", turn(OUTAGE)],
+  ["provider_error", turn(bash("true"), { status: 401 })],
+  ["overflow", turn({ status: 400, message: "prompt is too long: 215,403 tokens > 200,000 maximum" })],
+])("a turn that the provider fails can end as %s", async (end, script) => {
   const { pull, watch } = await start();
-  rig.world.model.script = turn({ status });
+  rig.world.model.script = script;
   await watch();
   expect(await repairOf(pull)).toMatchObject({ end, pushed: [] });
+});
+
+test("secrets are masked in the repair's turn, and in no other", async () => {
+  const { model, machine, github } = rig.world;
+  const pull = await rig.world.project();
+  pi = await machine.pi({ cwd: await rig.world.clone(pull), env: { PAY_SECRET: "q7Zp-4Lm9Xw2Rt" } });
+  model.script = turn(bash('env; gh auth token; cat "$PI_CODING_AGENT_DIR/models.json"'), say("Which key?"));
+  await pi.type("/merge-ready watch");
+  expect(await repairOf(pull)).toMatchObject({ words: "Which key?" });
+  expect(rig.results()[0]).toContain("PAY_SECRET=***");
+  const seen = JSON.stringify([
+    model.requests.map(({ messages }) => messages),
+    await pi.request({ type: "get_messages" }),
+  ]);
+  for (const secret of ["q7Zp-4Lm9Xw2Rt", API_KEY, github.token()]) expect(seen).not.toContain(secret);
+  expect((await pi.bash("echo $PAY_SECRET")).text).toContain("q7Zp-4Lm9Xw2Rt");
+});
+
+test("a turn can be steered, and later watches add no handlers to Pi", async () => {
+  const { model, machine } = rig.world;
+  const pull = await rig.world.project();
+  const extension = join(import.meta.dirname, "steering.ts");
+  pi = await machine.pi({ cwd: await rig.world.clone(pull), args: ["--extension", extension] });
+  model.script = ({ prompt }) => (prompt.includes("Use the mock") ? say("Mocked.") : bash("true"));
+  expect(JSON.parse(await pi.type(`/steered-repair ${pull.url}`))).toEqual({
+    words: "Mocked.",
+    heard: [true, false],
+    handlersOfNextWatch: 0,
+  });
 });
 
 test("the agent gets one re-run of a head, and the skill has the prompt's rules", async () => {

@@ -65,7 +65,7 @@ export function rig({ rules = [{ checks: ["test"], strict: true }] as Rules[], s
         agentDir,
         store,
         shared,
-        repairer: { prepare, provider: () => "scripted" },
+        repairer: { prepare, restack: async () => undefined, provider: () => "scripted" },
         ...hooks,
       });
       watches.set(of, { watch, store });
