@@ -33,9 +33,19 @@ export const COMMANDS: Record<string, Command> = {
     load: () => import("./commands/hook.ts"),
   },
   ui: {
-    usage: "merge-ready ui [add [URL...] | stop]",
-    about: "Open, add PRs to, or stop a watch UI that is running.",
+    usage: "merge-ready ui [add [URL...] [--mine] [--follow] [--reviews] [--merge] | unfollow | stop]",
+    about: "Watch many PRs in the background, with a page that shows them. Starts the supervisor if none runs.",
     load: () => import("./commands/ui.ts"),
+  },
+  serve: {
+    usage: "merge-ready serve [--port PORT]",
+    about: "Run the supervisor in the foreground, and resume its watches. Repairs use the pi on the PATH.",
+    load: () => import("./commands/serve.ts"),
+  },
+  service: {
+    usage: "merge-ready service install [--port PORT] | uninstall | status",
+    about: "Keep `merge-ready serve` running, as a systemd user unit or a launchd agent.",
+    load: () => import("./commands/service.ts"),
   },
   doctor: {
     usage: "merge-ready doctor",

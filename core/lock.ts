@@ -23,8 +23,8 @@ function newest(folder: string): number {
   return Math.max(0, ...(ifPresent(() => readdirSync(folder)) ?? []).map(Number).filter(Number.isInteger));
 }
 
-function holderAt(folder: string, turn: number): Holder | undefined {
-  const holder = Holder.safeParse(parseJson(ifPresent(() => readlinkSync(join(folder, String(turn)))) ?? "")).data;
+function holderAt(folder: string, serial: number): Holder | undefined {
+  const holder = Holder.safeParse(parseJson(ifPresent(() => readlinkSync(join(folder, String(serial)))) ?? "")).data;
   return holder && startOf(holder.pid) === holder.started ? holder : undefined;
 }
 
@@ -51,10 +51,11 @@ export function takeLock(folder: string, name: string): { release: () => void } 
   makePrivateDir(folder);
   const self = JSON.stringify({ pid: process.pid, started: startOf(process.pid), name });
   for (let tries = 0; tries < 100; tries++) {
-    const turn = newest(folder);
-    const holder = holderAt(folder, turn);
+    const serial = newest(folder);
+    const holder = holderAt(folder, serial);
     if (holder) return { holder };
-    if (advance(folder, turn, self)) return { release: () => void ifPresent(() => advance(folder, turn + 1, "free")) };
+    if (advance(folder, serial, self))
+      return { release: () => void ifPresent(() => advance(folder, serial + 1, "free")) };
   }
   throw new Error(`The lock in ${folder} keeps changing hands. Try again.`);
 }

@@ -5,9 +5,9 @@ import { run } from "../core/exec.ts";
 import { signedInHosts } from "../core/github/hosts.ts";
 import { readToken } from "../core/github/login.ts";
 import { openPage } from "../core/launch/client.ts";
+import { findPi } from "../core/launch/handover.ts";
 import { launchSupervisor } from "../core/launch/start.ts";
 import { agentDirOf } from "../core/paths.ts";
-import { findLauncher } from "../core/repair/launcher.ts";
 import { messageOf } from "../core/text.ts";
 
 const env = portableEnv(process.env, process.cwd());
@@ -19,26 +19,11 @@ async function missingLogin(): Promise<string | undefined> {
   return causes.length === tries.length ? causes[0] : undefined;
 }
 
-async function findRepairer(): Promise<Required<NonNullable<Awaited<ReturnType<typeof findLauncher>>>> | string> {
-  try {
-    const found = await findLauncher(env);
-    if (!found) return "Pi is not installed. Install it and sign in to a model.";
-    return found.model ? { ...found, model: found.model } : "Pi has no model. Run `pi` and sign in to one with /login.";
-  } catch (error) {
-    return `Pi did not start: ${messageOf(error)}`;
-  }
-}
-
 async function watchRealPrs(): Promise<void> {
-  const repairer = await findRepairer();
-  const pi = typeof repairer === "string" ? {} : repairer;
+  const { text, ...pi } = await findPi(env);
   const running = await launchSupervisor({ agentDir: agentDirOf(env), env, progress: console.log, ...pi });
   console.log(`\nThe watch UI is at ${running.url}\n`);
-  console.log(
-    typeof repairer === "string"
-      ? `It watches, but has no model to repair with. ${repairer} Then run \`npm start\` again.`
-      : `Repairs use your Pi with ${repairer.model.provider}/${repairer.model.id}.`,
-  );
+  console.log(pi.model ? text : `${text} Then run \`npm start\` again.`);
   console.log("It keeps running in the background. Stop it with `node bin/merge-ready.mjs ui stop`.");
   await openPage(running, env);
 }

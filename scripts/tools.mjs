@@ -54,6 +54,13 @@ export function getPrograms() {
   if (!installPrograms(missing)) fail(missing.join(", "));
 }
 
+/** Only its checker is used, on Linux. No unit is installed or started. */
+export function getSystemdAnalyze() {
+  if (process.platform !== "linux" || has("systemd-analyze")) return;
+  console.log("Installing systemd-analyze…");
+  if (!(has("apt-get") && apt(["systemd"]))) fail("systemd-analyze");
+}
+
 export function getBrowser() {
   if (process.env.CHROMIUM || has("chromium")) return;
   console.log("Getting Chromium…");

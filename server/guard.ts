@@ -25,9 +25,11 @@ function isSame(given: string, expected: string): boolean {
 export class Guard {
   readonly #port: number;
   readonly #token: string;
+  readonly #proxyOrigin: () => string | undefined;
   readonly #tickets = new Set<string>();
 
-  constructor(port: number, token: string) {
+  constructor(port: number, token: string, proxyOrigin: () => string | undefined) {
+    this.#proxyOrigin = proxyOrigin;
     this.#port = port;
     this.#token = token;
   }
@@ -43,9 +45,11 @@ export class Guard {
   /** The answer to a request that Next is not to see. */
   intercept({ method, url = "", headers }: Pick<IncomingMessage, "method" | "url" | "headers">): Answer | undefined {
     const { host, origin, authorization = "" } = headers;
-    const isOurs = host === `127.0.0.1:${this.#port}` || host === `localhost:${this.#port}`;
-    if (!isOurs || (origin !== undefined && origin !== `http://${host}`)) {
-      return { status: 403, text: "This server answers only its own page, on 127.0.0.1." };
+    if (!this.#isOwnPage(host, origin)) {
+      return {
+        status: 403,
+        text: "This server answers only its own page, on 127.0.0.1 or at the proxyOrigin setting.",
+      };
     }
     if (headers["transfer-encoding"]) return { status: 411, text: "A request body needs a Content-Length." };
     if (Number(headers["content-length"]) > MAX_BODY_BYTES) return { status: 413, text: "A request may hold 1 MB." };
@@ -58,6 +62,17 @@ export class Guard {
     }
     const isPublic = isRead && PUBLIC.test(path) && !/(^|\/)\.|%2[ef]|%5c/i.test(path);
     if (isPublic || isSame(authorization, `Bearer ${this.#token}`)) return undefined;
-    return { status: 401, text: "The token is missing or wrong. `/merge-ready watch-ui` shows the page's address." };
+    return {
+      status: 401,
+      text: "The token is missing or wrong. `merge-ready ui`, or `/merge-ready watch-ui` in Pi, shows the page's address.",
+    };
+  }
+
+  #isOwnPage(host: string | undefined, origin: string | undefined): boolean {
+    const isLoopback = host === `127.0.0.1:${this.#port}` || host === `localhost:${this.#port}`;
+    if (isLoopback && (origin === undefined || origin === `http://${host}`)) return true;
+    // Some proxies pass the browser's Host on, and others put ours in its place. None changes Origin.
+    const proxy = URL.parse(this.#proxyOrigin() ?? "");
+    return Boolean(proxy && (isLoopback || host === proxy.host) && (origin === undefined || origin === proxy.origin));
   }
 }

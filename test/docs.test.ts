@@ -99,7 +99,9 @@ it("has commands that accept each documented flag", async () => {
     expect(await pi.type(`${command} ${withFlags(usage).join(" ")}`)).toContain("Unknown option '--last'");
   }
   for (const [name, { usage }] of Object.entries(COMMANDS).filter(([, { usage }]) => usage.includes("--"))) {
-    expect(await cli(name, ...withFlags(usage))).toContain("Unknown option '--last'");
+    expect(await cli(name, ...(usage.includes("[add") ? ["add"] : []), ...withFlags(usage))).toContain(
+      "Unknown option '--last'",
+    );
   }
 });
 

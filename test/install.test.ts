@@ -7,7 +7,9 @@ import { promisify } from "node:util";
 import { afterAll, beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
 import { findProgram } from "../core/env.ts";
 import { stopSupervisor } from "../core/launch/stop.ts";
+import { startOf } from "../core/lock.ts";
 import { shellWord } from "../core/text.ts";
+import { startServe } from "./supervisor/serve.ts";
 import { bash, FIX, type Machine, mergeStateStatus, ROOT, say, startWorld, turn, until } from "./support/index.ts";
 
 vi.setConfig({ testTimeout: 900_000 });
@@ -95,6 +97,34 @@ describe("the tarball", () => {
     await machine.sh(machine.home, "pi install npm:pi-merge-ready");
     expect(await repairsFromTheUi(machine)).not.toContain("Building");
   });
+});
+
+it("serves from the installed tarball, and lands a PR with its counts kept after kill -9 in its repair", async () => {
+  const machine = newMachine();
+  await machine.sh(machine.home, `npm install -g ${shellWord(tarball)}`);
+  const bin = join(machine.home, "global/bin/merge-ready");
+  const [first, second] = [await world.project(), await world.project()];
+  // Auto-merge lands them with no quiet minutes to sit out.
+  const add = async (pull: typeof first) => {
+    await machine.gh(machine.home, "pr", "merge", pull.url, "--auto", "--squash");
+    expect((await machine.run(bin, ["ui", "add", pull.url])).stdout).toContain("Added 1 PR");
+  };
+  const before = await startServe(machine, { bin });
+  world.model.script = turn(bash(FIX), say("Fixed."));
+  await add(first);
+  await until(() => first.state === "MERGED", "the first merge");
+
+  world.model.script = turn(bash('sleep 600 & echo $! > "$HOME/pid"; wait'));
+  await add(second);
+  const pid = Number(await until(() => machine.read("pid")));
+  await before.end("SIGKILL");
+  await until(() => !startOf(pid), "the repair's end");
+  world.model.script = turn(bash(FIX), say("Fixed."));
+  const after = await startServe(machine, { bin });
+  await until(() => second.state === "MERGED", "the second merge");
+  expect((await after.ui.row(second))?.repairs.used).toBe(2);
+  expect(after.ui.running.url).toBe(before.ui.running.url);
+  expect(await after.end("SIGTERM")).toBe(0);
 });
 
 describe("a git URL", () => {

@@ -1,6 +1,11 @@
+import coerce from "semver/functions/coerce.js";
+import lt from "semver/functions/lt.js";
 import { parseFlags } from "../../core/args.ts";
 import { run as exec } from "../../core/exec.ts";
 import { GitHub } from "../../core/github/client.ts";
+import { readToken } from "../../core/github/login.ts";
+import { expectNoMore } from "../../core/launch/commands.ts";
+import { Service, serviceEnv } from "../../core/launch/service.ts";
 import { agentDirOf } from "../../core/paths.ts";
 import { findLauncher } from "../../core/repair/launcher.ts";
 import { loadSettings } from "../../core/settings.ts";
@@ -12,12 +17,12 @@ type Finding = [level: keyof typeof MARKS, subject: string, text: string];
 const MARKS = { ok: ["green", "✓"], warning: ["yellow", "!"], failure: ["red", "✗"] } as const;
 // The oldest git with all that a repair uses, and the oldest gh with `auth token` and `--match-head-commit`.
 const PROGRAMS = [
-  { name: "git", oldest: "2.31", source: "https://git-scm.com" },
-  { name: "gh", oldest: "2.17", source: "https://cli.github.com" },
+  { name: "git", oldest: "2.34.0", source: "https://git-scm.com" },
+  { name: "gh", oldest: "2.17.0", source: "https://cli.github.com" },
 ];
 const SCOPES = {
   repo: ["failure", "private repositories, pushes and merges fail"],
-  workflow: ["warning", "a repair cannot push a change to a workflow file"],
+  workflow: ["warning", "a repair or a branch update fails when it brings a change to a workflow file"],
   "read:org": ["warning", "reviewing teams go unnamed"],
 } as const;
 
@@ -25,8 +30,8 @@ async function checkProgram({ name, oldest, source }: (typeof PROGRAMS)[number])
   const { ok, missing, stdout, stderr } = await exec(name, ["--version"]);
   if (missing) return [["failure", name, `not on PATH. Install it from ${source}.`]];
   if (!ok) return [["failure", name, `does not run (${oneLine(stderr)}). Install it again from ${source}.`]];
-  const version = /\d+(\.\d+)+/.exec(stdout)?.[0];
-  const isOld = version && version.localeCompare(oldest, "en", { numeric: true }) < 0;
+  const version = coerce(stdout)?.version;
+  const isOld = version && lt(version, oldest);
   return [
     isOld
       ? ["failure", name, `${version} is older than ${oldest}. Update it from ${source}.`]
@@ -34,10 +39,12 @@ async function checkProgram({ name, oldest, source }: (typeof PROGRAMS)[number])
   ];
 }
 
-async function hostsOf(): Promise<string[]> {
-  if (process.env.GH_HOST) return [process.env.GH_HOST];
+/** The hosts that gh is signed in to, and whether it keeps a token in the desktop's keyring. */
+async function readLogins(): Promise<{ hosts: string[]; usesKeyring: boolean }> {
   const { stdout, stderr } = await exec("gh", ["auth", "status"], { env: { ...process.env, CLICOLOR_FORCE: "0" } });
-  return `${stdout}\n${stderr}`.match(/^[\w-]+(\.[\w-]+)+(:\d+)?$/gm) ?? ["github.com"];
+  const text = `${stdout}\n${stderr}`;
+  const listed = text.match(/^[\w-]+(\.[\w-]+)+(:\d+)?$/gm) ?? ["github.com"];
+  return { hosts: process.env.GH_HOST ? [process.env.GH_HOST] : listed, usesKeyring: text.includes("(keyring)") };
 }
 
 async function checkLogin(github: GitHub, host: string): Promise<Finding[]> {
@@ -84,26 +91,59 @@ async function checkPi(): Promise<Finding[]> {
 }
 
 function checkSettings(): Finding[] {
-  const { settings, problems } = loadSettings(agentDirOf(process.env));
-  const warnings = [
-    ...problems,
-    ...(settings.mergeGate ? [] : ['the merge gate is off. Remove "mergeGate": false to turn it on.']),
+  const { settings, problems, unreadable } = loadSettings(agentDirOf(process.env));
+  const gate = settings.mergeGate ? [] : ['the merge gate is off. Remove "mergeGate": false to turn it on.'];
+  return [...problems, ...gate].map((text) => [text === unreadable ? "failure" : "warning", "settings", text]);
+}
+
+/** What works in this shell and would not in a service, which gets none of the shell's secrets. */
+async function checkService(hosts: string[], usesKeyring: boolean, hasModel: boolean): Promise<Finding[]> {
+  const service = new Service(process.env);
+  const { HOME, XDG_RUNTIME_DIR, DBUS_SESSION_BUS_ADDRESS } = process.env;
+  const env = { HOME, XDG_RUNTIME_DIR, DBUS_SESSION_BUS_ADDRESS, ...serviceEnv(process.env) };
+  const lacksLogin = (host: string) =>
+    readToken(host, env).then(
+      () => undefined,
+      () =>
+        `It has no login for ${host}, since it is not given GH_TOKEN. Unset that, and run \`gh auth login -h ${host}\`.`,
+    );
+  const lacksModel = async () =>
+    hasModel &&
+    !(await findLauncher(env))?.model &&
+    "It has no model, since it is not given this shell's API keys. Start pi, and store one with /login.";
+  const lacks = await Promise.all([...hosts.map(lacksLogin), lacksModel()]);
+  const risks = [
+    await service.lingerProblem(),
+    usesKeyring &&
+      process.platform === "linux" &&
+      "gh keeps its token in a keyring, which is locked until you log in. Run `gh auth login --insecure-storage`.",
   ];
-  return warnings.map((text) => ["warning", "settings", text]);
+  const subject = service.isInstalled ? "service" : "service, if you install one";
+  const as = (level: Finding[0], texts: (string | false | undefined)[]) =>
+    texts.flatMap((text): Finding[] => (text ? [[level, subject, text]] : []));
+  const findings = [...as(service.isInstalled ? "failure" : "warning", lacks), ...as("warning", risks)];
+  return findings.length || !hosts.length || !hasModel
+    ? findings
+    : as("ok", ["it can sign in to GitHub and the model"]);
 }
 
 export async function run(args: string[], usage: string): Promise<number> {
-  const [stray] = parseFlags(args, {}, usage).positionals;
-  if (stray !== undefined) throw new Error(`Unexpected "${oneLine(stray, 60)}".\n${usage}`);
+  expectNoMore(parseFlags(args, {}, usage).positionals, usage);
   const github = new GitHub();
   const failed =
     (subject: string) =>
     (error: unknown): Finding[] => [["failure", subject, messageOf(error)]];
-  const logins = async () =>
-    (await Promise.all((await hostsOf()).map((host) => checkLogin(github, host).catch(failed("login"))))).flat();
-  const findings = (
-    await Promise.all([...PROGRAMS.map(checkProgram), logins(), checkPi().catch(failed("pi")), checkSettings()])
-  ).flat();
+  const [programs, { hosts, usesKeyring }, pi] = await Promise.all([
+    Promise.all(PROGRAMS.map(checkProgram)),
+    readLogins(),
+    checkPi().catch(failed("pi")),
+  ]);
+  const logins = await Promise.all(hosts.map((host) => checkLogin(github, host).catch(failed("login"))));
+  const works = (findings: Finding[] = [], name = "login") =>
+    findings.some(([level, subject]) => level === "ok" && subject === name);
+  const signedIn = hosts.filter((_, index) => works(logins[index]));
+  const service = await checkService(signedIn, usesKeyring, works(pi, "model")).catch(failed("service"));
+  const findings = [...programs, ...logins, pi, checkSettings(), service].flat();
   for (const [level, subject, text] of findings)
     console.log(`${paint(MARKS[level][0], MARKS[level][1])} ${subject}: ${text}`);
   return Number(findings.some(([level]) => level === "failure"));

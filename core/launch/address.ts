@@ -39,6 +39,8 @@ export const Address = z.object({
   port: z.int(),
   token: z.string(),
   edition: Edition,
+  /** It is `merge-ready serve`, which a launch never replaces. */
+  isService: z.boolean().optional(),
   /** It has been asked to make way, and waits for its repairs to end. */
   retiring: z.boolean().optional(),
   /** The watches that were running when it made way. */
@@ -49,6 +51,12 @@ export type Address = z.infer<typeof Address>;
 /** What the last supervisor wrote, whether or not it still runs. */
 export function lastAddress(agentDir: string): Address | undefined {
   return Address.safeParse(parseJson(readText(supervisorPaths(agentDir).address) ?? "")).data;
+}
+
+/** The port and token of the last `merge-ready serve`. */
+export function serviceAddress(agentDir: string): Pick<Address, "port" | "token"> | undefined {
+  const kept = parseJson(readText(supervisorPaths(agentDir).service) ?? "");
+  return Address.pick({ port: true, token: true }).safeParse(kept).data;
 }
 
 /** Only while the process that wrote it lives, since anyone may have its port afterwards. */

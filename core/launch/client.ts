@@ -18,7 +18,9 @@ export function connect({ port, token, pid }: Address): Running {
   const dispatcher = new Agent({ pipelining: 0, headersTimeout: 120_000 });
   const direct = (url: string, init: object) =>
     fetch(url, { ...init, dispatcher }).catch(() => {
-      throw new Error(`The supervisor (pid ${pid}) does not answer. Stop it with \`/merge-ready watch-ui stop\`.`);
+      throw new Error(
+        `The supervisor (pid ${pid}) does not answer. Stop it with \`/merge-ready watch-ui stop\` in Pi, or \`merge-ready ui stop\`.`,
+      );
     });
   const link = httpLink({
     url: `${origin}/api/trpc`,

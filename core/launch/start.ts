@@ -2,16 +2,17 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { closeSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { portableEnv } from "../env.ts";
 import { readText } from "../files.ts";
 import { holderOf, takeLock } from "../lock.ts";
-import { type Env, packageRoot, stateDir } from "../paths.ts";
+import { agentDirOf, type Env, packageRoot, stateDir } from "../paths.ts";
 import { checkLauncher, type Launcher } from "../repair/launcher.ts";
 import type { ModelChoice } from "../repair/repairer.ts";
 import { oneLine } from "../text.ts";
 import { type Address, liveAddress, supervisorPaths } from "./address.ts";
 import { connect, type Running } from "./client.ts";
 import { ownEdition, supersedes } from "./edition.ts";
-import { type Handover, type Start, unmarked } from "./handover.ts";
+import { findPi, type Handover, handoverOf, type Start } from "./handover.ts";
 import { ensureUi, type Progress } from "./ui.ts";
 
 const START_MS = 90_000;
@@ -29,8 +30,8 @@ export interface Launch {
 }
 
 export interface Launched extends Running {
-  /** "outdated" is an older supervisor, which this package's will replace once its repairs have ended. */
-  how: "started" | "reused" | "replaced" | "outdated";
+  /** An "outdated" supervisor is replaced once its repairs have ended. An "outdated_service" waits for a restart. */
+  how: "started" | "reused" | "replaced" | "outdated" | "outdated_service";
 }
 
 function spawnSupervisor(start: Start, env: Env): ChildProcess {
@@ -81,36 +82,59 @@ async function start(launch: Launch, handover: Handover): Promise<Launched> {
   return { ...connect(address), how: address.retiring ? "outdated" : before ? "replaced" : "started" };
 }
 
-async function reuse(agentDir: string, handover: Handover): Promise<Launched | undefined> {
+/** The supervisor that runs, unless this package should replace it. */
+function reusable(agentDir: string): (Launched & { isService?: boolean }) | undefined {
   const address = liveAddress(agentDir);
   if (!address) return undefined;
-  const running = connect(address);
+  const running = { ...connect(address), isService: address.isService };
   if (address.retiring && holderOf(supervisorPaths(agentDir).waiting)) return { ...running, how: "outdated" };
-  if (supersedes(ownEdition(), address.edition)) return undefined;
-  await running.api.supervisor.greet.mutate(handover);
-  return { ...running, how: "reused" };
+  if (!supersedes(ownEdition(), address.edition)) return { ...running, how: "reused" };
+  return address.isService ? { ...running, how: "outdated_service" } : undefined;
+}
+
+async function hasModel({ api }: Running): Promise<boolean> {
+  return !(await api.watches.list.query()).header.noModel;
+}
+
+async function reuse(agentDir: string, handover: Handover): Promise<Launched | undefined> {
+  const running = reusable(agentDir);
+  // A service keeps its own model and environment, so that it behaves the same after a restart.
+  if (running?.how === "reused" && !(running.isService && (await hasModel(running)))) {
+    await running.api.supervisor.greet.mutate(handover);
+  }
+  return running;
+}
+
+/** Runs `work` while no other process is starting a supervisor. */
+export async function whileLaunching<T>(
+  agentDir: string,
+  progress: Progress | undefined,
+  work: () => Promise<T>,
+): Promise<T> {
+  for (let tries = 0; ; tries++) {
+    const lock = takeLock(supervisorPaths(agentDir).launching, "a launch");
+    if ("release" in lock) return work().finally(lock.release);
+    if (tries === 60) progress?.(`Waiting for another launch of the watch UI (pid ${lock.holder.pid})…`);
+    await sleep(50);
+  }
 }
 
 /** Starts, reuses or replaces the supervisor of an agent folder. Throws the reason if a repair could not use `model`. */
 export async function launchSupervisor(launch: Launch): Promise<Launched> {
-  const { agentDir, launcher, model, progress } = launch;
-  const handover = {
-    env: unmarked(launch.env),
-    launcher: launcher && { ...launcher, env: unmarked(launcher.env) },
-    model,
-  };
-  for (let tries = 0; ; tries++) {
-    const reused = await reuse(agentDir, handover);
-    if (reused) return reused;
-    const lock = takeLock(supervisorPaths(agentDir).launching, "a launch");
-    if ("release" in lock) {
-      try {
-        return (await reuse(agentDir, handover)) ?? (await start(launch, handover));
-      } finally {
-        lock.release();
-      }
-    }
-    if (tries === 60) progress?.(`Waiting for another launch of the watch UI (pid ${lock.holder.pid})…`);
-    await sleep(50);
-  }
+  const { agentDir, progress } = launch;
+  const handover = handoverOf(launch);
+  const reuseOrStart = async () => (await reuse(agentDir, handover)) ?? start(launch, handover);
+  return (await reuse(agentDir, handover)) ?? whileLaunching(agentDir, progress, reuseOrStart);
+}
+
+/** A launch from outside Pi. A supervisor that can repair is left as it is; any other gets the `pi` on the PATH. */
+export async function launchFromShell(given: Env, progress: Progress): Promise<Launched> {
+  const agentDir = agentDirOf(given);
+  const running = reusable(agentDir);
+  if (running && (running.how !== "reused" || (await hasModel(running)))) return running;
+  const env = portableEnv(given, process.cwd());
+  const { text, ...pi } = await findPi(env);
+  const launched = await launchSupervisor({ agentDir, env, progress, ...pi });
+  progress(text);
+  return launched;
 }

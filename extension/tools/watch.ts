@@ -2,7 +2,7 @@ import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
 import { prName, prUrl } from "../../core/pr.ts";
 import { headline } from "../../core/readiness/render.ts";
 import type { App } from "../app.ts";
-import { launchFromPi } from "../supervisor.ts";
+import { launchFromPi } from "../commands/watch-ui.ts";
 import type { StatusParams } from "../tools.ts";
 
 export async function run(

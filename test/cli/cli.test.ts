@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { afterAll, beforeEach, describe, expect, it } from "vitest";
 import { COMMANDS } from "../../cli/usage.ts";
 import { stopSupervisor } from "../../core/launch/stop.ts";
+import { Ui } from "../supervisor/support.ts";
 import { ROOT, startWorld } from "../support/index.ts";
-import { launchOn } from "../support/launch.ts";
 import type { RunOptions } from "../support/machine.ts";
 
 const world = await startWorld();
@@ -199,17 +199,19 @@ describe("doctor", () => {
   });
 });
 
-it("ui adds to and stops a running supervisor, and keeps its token from an agent", async () => {
-  expect(await cli(["ui"])).toMatchObject({ code: 1, stderr: expect.stringContaining("/merge-ready watch-ui") });
-  const { url, api } = await launchOn(machine);
-  expect((await cli(["ui"])).stdout).toBe(`${url}\n`);
-  expect((await cli(["ui"], { env: { MERGE_READY_PI: "1" } })).stdout).not.toContain("token");
+it("ui starts a supervisor with the pi on the PATH, adds to it, stops it, and keeps its token from an agent", async () => {
+  const started = await cli(["ui"]);
+  const { url, api } = Ui.of(machine).running;
+  expect(started).toEqual({ code: 0, stdout: `${url}\n`, stderr: expect.stringContaining("scripted/small") });
+  const byAgent = { env: { MERGE_READY_PI: "1" } };
+  expect((await cli(["ui"], byAgent)).stdout).not.toContain("token");
+  expect((await cli(["ui", "add", open().url, "--merge"], byAgent)).stderr).toContain("Only a person");
   expect(await cli(["ui", "add"], { cwd })).toMatchObject({ code: 0, stdout: "Added 1 PR.\n" });
-  expect(await cli(["ui", "add", open().url, "64"])).toMatchObject({
+  expect(await cli(["ui", "add", open("IN_PROGRESS").url, "64", "--merge"])).toMatchObject({
     code: 1,
     stdout: expect.stringContaining("1 refused"),
   });
-  expect((await api.watches.list.query()).rows).toHaveLength(2);
+  expect((await api.watches.list.query()).rows.map(({ options }) => options.merge).sort()).toEqual([false, true]);
   expect((await cli(["ui", "stop"])).stdout).toContain("Stopped");
   expect((await cli(["ui", "stop"])).stdout).toContain("not running");
 });

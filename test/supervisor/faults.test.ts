@@ -92,7 +92,8 @@ describe("launching", () => {
     machine.write("go", "");
     await until(() => (findSupervisor(machine.agentDir)?.pid ?? ui.running.pid) !== ui.running.pid);
     const next = Ui.of(machine);
-    expect(next.running.url).toBe(ui.running.url);
+    expect(new URL(next.running.url).port).toBe(new URL(ui.running.url).port);
+    expect(next.token).not.toBe(ui.token);
     expect((await next.header()).version).toBe("99.0.0");
     expect((await next.sees(pull, "ready")).repairs.used).toBe(1);
     expect((await Ui.launch(machine)).running.pid).toBe(next.running.pid);
@@ -134,7 +135,8 @@ describe("ending", () => {
     expect(readCounts(machine.agentDir)).toMatchObject({ needsYou: 0, stale: 1 });
 
     const next = await Ui.launch(machine);
-    expect(next.running.url).toBe(ui.running.url);
+    expect(new URL(next.running.url).port).toBe(new URL(ui.running.url).port);
+    expect(next.token).not.toBe(ui.token);
     const row = await next.row(pull);
     expect(row).toMatchObject({ group: "stale", title: pull.title, repairs: { used: 1 } });
     expect(row?.readAt).toBeUndefined();

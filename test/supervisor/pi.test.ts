@@ -141,12 +141,14 @@ describe("/merge-ready watch-ui", () => {
     expect(await pi.type("/merge-ready watch-ui add --mine --follow")).toContain("Added 0 PRs");
     const live = (await Ui.of(world.machine).api.watches.list.query()).rows.filter(({ group }) => group !== "stopped");
 
+    const { token } = Ui.of(world.machine);
     expect(await pi.type("/merge-ready watch-ui stop")).toContain("Stopped");
     expect(processesWith(world.machine.agentDir)).toEqual([]);
     await pi.shown(`${live.length} stale`, "setStatus");
     const later = passing();
     await pi.type("/merge-ready watch-ui");
     const ui = Ui.of(world.machine);
+    expect(ui.token).not.toBe(token);
     await ui.sees(later, "ready");
     const groups = await Promise.all([mine, removed, theirs].map(async (pull) => (await ui.row(pull))?.group));
     expect(groups).toEqual(["stale", undefined, undefined]);
