@@ -1,7 +1,8 @@
-import { existsSync } from "node:fs";
-import { resolve } from "node:path";
+import { cpSync, existsSync } from "node:fs";
+import { isAbsolute, join, resolve } from "node:path";
 import { run } from "../exec.ts";
 import { type RepoRef, repoKey, repoUrl } from "../pr.ts";
+import type { Facts } from "../readiness/facts.ts";
 import { parseRemote } from "./branch.ts";
 import type { Config, Git } from "./git.ts";
 
@@ -26,6 +27,22 @@ export async function listRemotes(git: Git): Promise<NamedRemote[]> {
 
 export function leadsTo({ repo }: NamedRemote, other: RepoRef): boolean {
   return repo !== undefined && repoKey(repo) === repoKey(other);
+}
+
+/** The checkout's remotes. One that reaches the PR's repository by a former name, which GitHub redirects, gets its present one. */
+export async function remotesFor(git: Git, { ref, head }: Facts): Promise<NamedRemote[]> {
+  const remotes = await listRemotes(git);
+  if (remotes.some((remote) => leadsTo(remote, ref))) return remotes;
+  for (const remote of remotes) {
+    const { repo, url, pushes } = remote;
+    if (pushes || repo?.host !== ref.host || leadsTo(remote, { ...ref, ...head.repository })) continue;
+    const listed = await git
+      .with(ghCredentials(ref.host))
+      .attempt(["ls-remote", url, `refs/pull/${ref.number}/head`], 30_000);
+    if (listed.stdout.startsWith(head.oid))
+      return remotes.map((each) => (leadsTo(each, repo) ? { ...each, repo: ref } : each));
+  }
+  return remotes;
 }
 
 /** Gives the URLs of repositories on the host of `repos`: over SSH if the user's remotes, or else gh, use it. */
@@ -55,6 +72,20 @@ export async function borrowConfig(checkout: Git): Promise<Config> {
     const file = /signingkey|file$|program$/.test(key) && value && resolve(checkout.cwd, value);
     return [key, file && existsSync(file) ? file : value];
   });
+}
+
+/** Gives a clone the hooks that were installed in the user's checkout. Tracked hooks come with the PR's own files. */
+export async function borrowHooks(checkout: Git, clone: string): Promise<void> {
+  const [configured, folder] = await Promise.all([
+    checkout.ask("config", "--type=path", "core.hooksPath"),
+    checkout.ask("rev-parse", "--git-path", "hooks"),
+  ]);
+  if (!folder || (configured && (isAbsolute(configured) || configured.startsWith("..")))) return;
+  const from = resolve(checkout.cwd, folder);
+  // husky generates a folder that ignores itself.
+  if (!existsSync(configured ? join(from, ".gitignore") : from)) return;
+  const filter = (path: string) => !path.endsWith(".sample") && existsSync(path);
+  cpSync(from, join(clone, configured || ".git/hooks"), { recursive: true, force: false, dereference: true, filter });
 }
 
 /** As the text of a git config file. */

@@ -1,40 +1,38 @@
-import { existsSync, lstatSync, readdirSync, renameSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { findProgram, portableEnv } from "../env.ts";
 import { ifPresent, writePrivate } from "../files.ts";
 import type { Env, WatchPaths } from "../paths.ts";
-import type { RepoRef } from "../pr.ts";
 import type { Facts } from "../readiness/facts.ts";
-import { messageOf } from "../text.ts";
-import { borrowConfig, configText, ghCredentials, listRemotes, urlStyle } from "./access.ts";
+import { messageOf, shortOid } from "../text.ts";
+import { borrowConfig, borrowHooks, configText, ghCredentials, remotesFor, urlStyle } from "./access.ts";
 import { type Checkout, checkoutOf } from "./checkouts.ts";
 import { type Config, Git, GitError } from "./git.ts";
-import { borrowHooks } from "./hooks.ts";
-import { clearLocks, localWork, saveWork } from "./saved.ts";
+import { fetchInto, headRepoOf, type LocalBranch } from "./local.ts";
+import {
+  fingerprintOf,
+  type HeldWork,
+  localWork,
+  operationIn,
+  saveWork,
+  setupMark,
+  tidyAfterSetup,
+  withSubmodules,
+} from "./saved.ts";
 
 // Pi runs what it finds in .pi/, and macOS ignores letter case. Old Pi puts .agents/skills before the user's own.
 const SPARSE = "/*\n!/.[pP][iI]\n!/.agents/skills\n";
 // The hooks are for the agent's commits and pushes, not for housekeeping.
 const NO_HOOKS: Config = [["core.hooksPath", "/dev/null"]];
+// How long set-up can have gone on after its last mark, when the process that ran it died.
+const SETUP_SLACK_MS = 3000;
 const LFS: Config = [
   ["filter.lfs.process", "git-lfs filter-process"],
   ["filter.lfs.required", "true"],
 ];
 
-/** A clone with the PR's branch checked out, and how that branch reaches GitHub. */
-export interface LocalBranch {
-  git: Git;
-  /** The local branch. */
-  branch: string;
-  /** The name or URL of the remote that has the PR's branch. */
-  remote: string;
-  url: string;
-  /** The name or URL of the remote that has the base. */
-  baseRemote: string;
-}
-
-export interface CloneRequest {
+interface CloneRequest {
   agentDir: string;
   paths: WatchPaths;
   facts: Facts;
@@ -47,15 +45,14 @@ export interface CloneRequest {
 
 interface Plan extends CloneRequest {
   checkout?: Checkout;
-  space: LocalBranch;
+  local: LocalBranch;
   baseUrl: string;
   /** What a submodule needs too, since it does not read the clone's config. */
   transport: Config;
 }
 
-export function headRepoOf({ ref, head }: Facts): RepoRef {
-  if (!head.repository) throw new Error("The PR's fork was deleted, so there is no branch to push to.");
-  return { host: ref.host, ...head.repository };
+function hasClone(paths: WatchPaths): boolean {
+  return Boolean(ifPresent(() => readdirSync(paths.worktree))?.length);
 }
 
 function gitIn(paths: WatchPaths, env: Env, signal?: AbortSignal): Git {
@@ -72,7 +69,7 @@ async function plan(request: CloneRequest): Promise<Plan> {
   const git = gitIn(paths, env, signal);
   const [borrowed = [], urlOf] = await Promise.all([
     own && borrowConfig(own),
-    (async () => urlStyle(git, own ? await listRemotes(own) : [], [facts.ref, head]))(),
+    (async () => urlStyle(git, own ? await remotesFor(own, facts) : [], [facts.ref, head]))(),
   ]);
   const [baseUrl, url, branch] = [urlOf(facts.ref), urlOf(head), facts.head.name];
   const remote = url === baseUrl ? "origin" : "fork";
@@ -101,12 +98,17 @@ async function plan(request: CloneRequest): Promise<Plan> {
   ];
   writePrivate(join(paths.folder, "gitconfig"), configText(config));
   const transport = [...credentials, ...borrowed.filter(([key]) => key === "core.sshcommand")];
-  return { ...request, paths, checkout, baseUrl, transport, space: { git, branch, remote, url, baseRemote: "origin" } };
+  const base = `refs/remotes/origin/${facts.base.name}`;
+  const local = { git, branch, remote, url, baseRemote: "origin", base, isShared: false };
+  return { ...request, checkout, baseUrl, transport, local };
 }
 
-function fetchBranch(git: Git, remote: string, ...branches: string[]): Promise<string> {
-  const refspecs = branches.map((name) => `+refs/heads/${name}:refs/remotes/${remote}/${name}`);
-  return git.run("fetch", "--quiet", "--no-recurse-submodules", "--no-auto-gc", remote, ...refspecs);
+function fetchBranch(git: Git, remote: string, ...names: string[]): Promise<void> {
+  return fetchInto(
+    git,
+    remote,
+    ...names.map((name): [string, string] => [`refs/heads/${name}`, `refs/remotes/${remote}/${name}`]),
+  );
 }
 
 async function checkOut(git: Git, { branch, remote }: LocalBranch): Promise<void> {
@@ -126,110 +128,144 @@ async function checkOut(git: Git, { branch, remote }: LocalBranch): Promise<void
   );
 }
 
-/** The clone is made aside and moved in whole, so that an interrupted one is never taken for work. */
-async function clone({ paths, checkout, space, baseUrl, facts, progress }: Plan): Promise<void> {
+/**
+ * The clone is made aside and moved in whole, so that an interrupted one is never taken for work. It has no old versions
+ * of files until they are needed, and borrows no objects from the user's checkout, which can be pruned or deleted.
+ */
+async function clone({ paths, local, baseUrl, facts, progress }: Plan): Promise<void> {
   progress?.(`Cloning ${facts.ref.owner}/${facts.ref.repo}`);
   const partial = `${paths.worktree}.partial`;
-  const attempt = async (...reference: string[]) => {
-    await rm(partial, { recursive: true, force: true });
-    const flags = ["--quiet", "--filter=blob:none", "--no-checkout", "--origin=origin", ...reference];
-    const include = `--config=include.path=${join(paths.folder, "gitconfig")}`;
-    await space.git.at(paths.folder).run("clone", ...flags, include, "--", baseUrl, partial);
-  };
-  if (!checkout) await attempt();
-  else {
-    // A checkout that is itself partial, or damaged, cannot lend its objects.
-    await attempt("--reference-if-able", checkout.path, "--dissociate").catch((error) => {
-      if (error instanceof GitError && !error.isTemporary) return attempt();
-      throw error;
-    });
-  }
-  const git = space.git.at(partial).with(NO_HOOKS);
+  await rm(partial, { recursive: true, force: true });
+  const flags = ["--quiet", "--filter=blob:none", "--no-checkout", "--origin=origin"];
+  const include = `--config=include.path=${join(paths.folder, "gitconfig")}`;
+  await local.git.at(paths.folder).run("clone", ...flags, include, "--", baseUrl, partial);
+  const git = local.git.at(partial).with(NO_HOOKS);
   // A local copy of the default branch would go stale, and an agent would merge it.
   await Promise.all([
     git.run("update-ref", "-d", "HEAD"),
-    space.remote === "fork" && fetchBranch(git, "fork", space.branch),
+    local.remote === "fork" && fetchBranch(git, "fork", local.branch),
   ]);
   writePrivate(join(partial, ".git/info/exclude"), "node_modules/\n.venv/\n");
-  await checkOut(git, space);
+  await checkOut(git, local);
   renameSync(partial, paths.worktree);
 }
 
-async function refresh({ paths, space, baseUrl, facts, progress, report }: Plan): Promise<void> {
+async function refresh({ paths, local, baseUrl, facts, progress, report }: Plan): Promise<void> {
   progress?.("Updating the worktree");
-  const git = space.git.with(NO_HOOKS);
-  clearLocks(join(paths.worktree, ".git"));
+  const git = local.git.with(NO_HOOKS);
+  const mark = statSync(setupMark(git), { throwIfNoEntry: false });
+  if (mark) await tidyAfterSetup(git, mark.mtimeMs + SETUP_SLACK_MS);
   // Before the fetch: after a force push, the old head would look like unpushed work.
-  const saved = await saveWork(git, space.branch);
-  if (saved) report?.(saved);
+  for (const repository of await withSubmodules(git)) {
+    const saved = await saveWork(repository, local.branch);
+    if (saved) report?.(saved);
+  }
+  // The repository can have been renamed.
   await git.run("config", "remote.origin.url", baseUrl);
-  await fetchBranch(git, "origin", facts.base.name, ...(space.remote === "origin" ? [space.branch] : []));
-  if (space.remote === "fork") await fetchBranch(git, "fork", space.branch);
-  await checkOut(git, space);
+  await fetchBranch(git, "origin", facts.base.name, ...(local.remote === "origin" ? [local.branch] : []));
+  if (local.remote === "fork") await fetchBranch(git, "fork", local.branch);
+  await checkOut(git, local);
   // Something that ran here can have written it.
   const pi = join(paths.worktree, ".pi");
   if (lstatSync(pi, { throwIfNoEntry: false })) renameSync(pi, join(paths.worktree, ".git", `pi-${Date.now()}`));
 }
 
+/** A crash can leave the index empty. It holds no work that the files lack, so it is made again from HEAD. */
+async function mendIndex(git: Git): Promise<void> {
+  if (await git.ask("ls-files")) return;
+  for (const file of ["index", "index.lock"]) rmSync(join(git.cwd, ".git", file), { force: true });
+  await git.with(NO_HOOKS).run("reset", "--quiet", "--no-recurse-submodules");
+}
+
 /** Whether there is a usable clone. Whatever else is at its path is moved aside, never deleted. */
-async function recover({ paths, space, report }: Plan): Promise<boolean> {
-  if (!ifPresent(() => readdirSync(paths.worktree))?.length) return false;
-  const result = await space.git.attempt(["rev-parse", "--verify", "HEAD^{tree}"]);
+async function recover({ paths, local, report }: Plan): Promise<boolean> {
+  if (!hasClone(paths)) return false;
+  const result = await local.git.attempt(["rev-parse", "--verify", "HEAD^{tree}"]);
   if (result.missing) throw new GitError("rev-parse", result);
-  if (result.ok) return true;
+  if (result.ok) {
+    await mendIndex(local.git);
+    return true;
+  }
   const aside = `${paths.worktree}-damaged-${Date.now()}`;
   renameSync(paths.worktree, aside);
   report?.(`The worktree was damaged, and is made again. Its files are kept in ${aside}`);
   return false;
 }
 
-async function furnish({ paths, checkout, space, transport, progress }: Plan): Promise<void> {
-  if (checkout) await borrowHooks(space.git.at(checkout.path), paths.worktree);
+async function furnish({ paths, checkout, local, transport, progress }: Plan): Promise<void> {
+  if (checkout) await borrowHooks(local.git.at(checkout.path), paths.worktree);
   if (!existsSync(join(paths.worktree, ".gitmodules"))) return;
   progress?.("Checking out submodules");
-  const git = space.git.with(transport);
+  const git = local.git.with(transport);
   // A relative URL is taken from the remote of the current branch, and a fork seldom has siblings.
-  const fromBase = git.with([[`branch.${space.branch}.remote`, "origin"]]);
+  const fromBase = git.with([[`branch.${local.branch}.remote`, "origin"]]);
   // Submodules take no notice of a sparse checkout.
   const notPi = ["--", ":(exclude,icase).pi"];
   for (const step of ["init", "sync"]) await fromBase.run("submodule", "--quiet", step, ...notPi);
-  await git.run("submodule", "--quiet", "update", "--init", "--recursive", "--checkout", ...notPi);
+  await git.run("submodule", "--quiet", "update", "--init", "--recursive", "--checkout", "--force", ...notPi);
+  // A submodule's commit need not be on any of its branches, and must not pass for unpushed work.
+  for (const submodule of (await withSubmodules(git)).slice(0, -1)) {
+    await submodule.run("update-ref", "refs/remotes/superproject/pinned", "HEAD");
+  }
 }
 
-/** Brings the PR's worktree to the tip of its branch, having saved any work in it. The caller holds the watch. */
+/** Brings the PR's clone to the tip of its branch, having saved any work in it. The caller has the watch's lock. */
 export async function resetClone(
   request: CloneRequest,
-): Promise<LocalBranch & { fresh: boolean; checkout?: Checkout }> {
+): Promise<{ local: LocalBranch; fresh: boolean; checkout?: Checkout }> {
   const planned = await plan(request);
   const fresh = !(await recover(planned));
   await (fresh ? clone(planned) : refresh(planned));
   await furnish(planned);
-  return { ...planned.space, fresh, checkout: planned.checkout };
+  return { local: planned.local, fresh, checkout: planned.checkout };
 }
 
-/** For a person who takes over: makes the clone if it is missing. */
+/** Whether a person has the clone in some state of their own, which a reset would take from them. */
+async function isInUse(git: Git, { head }: Facts): Promise<boolean> {
+  const isOnBranch = (await git.ask("symbolic-ref", "--quiet", "HEAD")) === `refs/heads/${head.name}`;
+  return !isOnBranch || Boolean(operationIn(join(git.cwd, ".git")) ?? (await localWork(git)));
+}
+
+/**
+ * For a person who takes over: makes the clone if it is missing, and brings it to the PR's head unless it holds work.
+ * `facts` is absent while GitHub cannot be read.
+ */
 export async function ensureClone(
   request: Omit<CloneRequest, "facts"> & { facts?: Facts },
 ): Promise<{ path: string; warning?: string }> {
-  const { facts, paths } = request;
-  if (!facts) return { path: paths.worktree, warning: "GitHub could not be read, so it may be behind the PR." };
-  const planned = await plan({ ...request, facts });
-  if (!(await recover(planned))) {
-    await clone(planned);
-    await furnish(planned);
+  const { facts, paths, env, signal } = request;
+  const path = paths.worktree;
+  if (!facts) {
+    if (!hasClone(paths))
+      throw new Error("There is no worktree yet, and GitHub cannot be read to make one. Try again later.");
+    return {
+      path,
+      warning: "GitHub cannot be read, so the worktree may be behind the PR. Run `git pull` there first.",
+    };
   }
-  return { path: paths.worktree };
+  const git = gitIn(paths, env, signal);
+  const behind = `The worktree is behind the PR, which is at ${shortOid(facts.head.oid)}`;
+  let warning = `${behind}. It has work of its own, so it was left as it is: run \`git pull\` there.`;
+  try {
+    const planned = await plan({ ...request, facts });
+    if (!(await recover(planned)) || !(await isInUse(git, facts))) {
+      await resetClone({ ...request, facts });
+      return { path };
+    }
+  } catch (error) {
+    if (!hasClone(paths)) throw error;
+    warning = `${behind}, and could not be updated: ${messageOf(error)}`;
+  }
+  return (await git.isAncestor(facts.head.oid, "HEAD")) ? { path } : { path, warning };
 }
 
-/** The work that exists only in the clone, in words that follow "holds". */
-export async function heldWork(
-  paths: WatchPaths,
-  env: Env,
-): Promise<{ text: string; fingerprint: string } | undefined> {
-  if (!ifPresent(() => readdirSync(paths.worktree))?.length) return undefined;
-  const git = gitIn(paths, portableEnv(env, "/"));
-  const text = await localWork(git).catch((error) => `files that git cannot account for (${messageOf(error)})`);
-  return text ? { text, fingerprint: text } : undefined;
+/** The work that exists only in the clone, as it is now. */
+export async function heldWork(paths: WatchPaths, env: Env): Promise<HeldWork | undefined> {
+  if (!hasClone(paths)) return undefined;
+  return localWork(gitIn(paths, portableEnv(env, "/"))).catch((error) => ({
+    text: `files that git cannot account for (${messageOf(error)})`,
+    fingerprint: fingerprintOf(paths.worktree, readdirSync(paths.worktree, { recursive: true, encoding: "utf8" })),
+  }));
 }
 
 /** Deletes the clone. One that holds work stays, and the result says so, unless `discard` is that work's fingerprint. */

@@ -4,8 +4,18 @@ import { oneLine } from "../text.ts";
 
 // Long enough for the first clone of a large repository.
 const TIMEOUT_MS = 15 * 60_000;
-const NETWORK =
-  /could not resolve|timed out|connection (refused|reset|closed)|failed to connect|couldn't connect|network is unreachable|early EOF|RPC failed|returned error: (5\d\d|429)|empty reply|recv failure|hung up unexpectedly/i;
+// Network faults have too many spellings to list, so it is the faults that only the user can mend that are known.
+const NEEDS_USER = [
+  /authentication failed|could not read (username|password)|invalid username|permission (to .* )?denied/i,
+  /returned error: 40[134]|repository ('.*' )?not found|access denied|SAML|was archived|host key verification failed/i,
+  /\bGH0\d\d\b|protected branch|hook declined|refusing to allow|exceeded its LFS budget|over its data quota/i,
+  /dubious ownership|no space left|would be overwritten|unrelated histories|bad config|not a git repository/i,
+];
+// For commits that are never pushed, which must not depend on the user's identity or key.
+const OWN_IDENTITY: Config = [
+  ["user.name", "pi-merge-ready"],
+  ["user.email", "pi-merge-ready@localhost"],
+];
 
 /** Makes git, ssh and credential managers fail where they would ask. */
 export const UNATTENDED = {
@@ -22,13 +32,13 @@ export const UNATTENDED = {
 export type Config = [key: string, value: string][];
 
 export class GitError extends Error {
-  /** The network is at fault, so that it may pass. */
+  /** Nothing says that it needs the user, so it is worth another try. */
   readonly isTemporary: boolean;
 
   constructor(command: string, { stderr, missing }: RunResult) {
     const said = oneLine(stderr.replace(/\/\/[^/\s]*@/g, "//").slice(-600), 600);
     super(missing ? "git is not installed, or its folder is gone" : `git ${command} failed: ${said}`);
-    this.isTemporary = NETWORK.test(stderr);
+    this.isTemporary = !missing && !NEEDS_USER.some((pattern) => pattern.test(stderr));
   }
 }
 
@@ -59,6 +69,11 @@ export class Git {
     return new Git(cwd, this.env, this.signal);
   }
 
+  /** With another signal, or with none, for what must still be done after a cancellation. */
+  until(signal?: AbortSignal): Git {
+    return new Git(this.cwd, this.env, signal);
+  }
+
   with(config: Config): Git {
     return new Git(this.cwd, withConfig(this.env, config), this.signal);
   }
@@ -87,6 +102,12 @@ export class Git {
 
   async isAncestor(older: string, newer: string): Promise<boolean> {
     return (await this.attempt(["merge-base", "--is-ancestor", older, newer])).ok;
+  }
+
+  /** Makes a commit that is for local use only, and moves no ref. */
+  commitAside(tree: string, parents: string[], message: string): Promise<string> {
+    const flags = parents.flatMap((parent) => ["-p", parent]);
+    return this.with(OWN_IDENTITY).run("commit-tree", "--no-gpg-sign", ...flags, "-m", message, tree);
   }
 
   /** Edited, staged and untracked paths, whatever the user's settings hide. */

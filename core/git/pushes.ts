@@ -1,40 +1,77 @@
-import { rmSync } from "node:fs";
-import { readText, writePrivate } from "../files.ts";
+import { createHash, randomUUID } from "node:crypto";
+import { existsSync, rmSync } from "node:fs";
+import * as z from "zod";
+import { parseJson, readText, writePrivate } from "../files.ts";
 import type { Env } from "../paths.ts";
 import type { Facts } from "../readiness/facts.ts";
-import { oneLine } from "../text.ts";
+import { messageOf, oneLine } from "../text.ts";
 import { ghCredentials } from "./access.ts";
-import type { LocalBranch } from "./clone.ts";
+import { type Changes, type Range, readChanges } from "./changes.ts";
 import { type Config, Git, withConfig } from "./git.ts";
+import { fetchBase, fetchHead, type LocalBranch, ownRef, trackingRef } from "./local.ts";
 
-const MAX_DIFF = 200_000;
-const MAX_FILES = 500;
+// The push log is shared with bin/shims/git/git, which explains its lines. The first is a Start, in JSON.
+
+/** Each push starts a CI run. */
+export const MAX_PUSHES = 5;
+const FETCH_MS = 30_000;
 const BLOCKED_PUSH = "url.merge-ready-allows-only-plain-git-push://.pushInsteadOf";
-const GUARDED = [
-  /^\.github\/(workflows|actions)\/|^\.(circleci|buildkite)\/|^\.(gitlab-ci|travis)\.yml$|(^|\/)Jenkinsfile$/,
-  /(^|\/)(tests?|specs?|e2e|testdata|__(tests|snapshots)__)\//i,
-  /(^|\/)(test[_.-][^/]*|tests?|conftest\.py|[^/]*[._-](tests?|spec|cy)\.\w+|[^/]*\.snap)$/i,
-  /[a-z](Tests?|Spec)\.\w+$/,
-];
 
-export interface Effects {
+const Start = z.object({
+  head: z.string(),
+  cwd: z.string(),
+  branch: z.string(),
+  remote: z.string(),
+  baseRemote: z.string(),
+  base: z.string(),
+});
+
+export interface Effects extends Changes {
   pushed: { oid: string; subject: string }[];
   raced: boolean;
   unpushed: number;
   dirty: boolean;
-  files: string[];
-  flagged: string[];
-  diff: string;
 }
 
-export function isTestOrWorkflow(path: string): boolean {
-  return GUARDED.some((pattern) => pattern.test(path));
+const secretsFile = (log: string) => `${log}.secrets`;
+
+/** What bin/shims/find-secret.mjs needs to know a secret when it sees one, and too little to work one out. */
+function hashed(secrets: string[]): string {
+  const salt = randomUUID();
+  const hashes = secrets.map((secret) => {
+    const bytes = Buffer.from(secret);
+    const sum = bytes.reduce((total, byte) => total + byte, 0);
+    return { length: bytes.length, sum, hash: createHash("sha256").update(salt).update(bytes).digest("hex") };
+  });
+  return JSON.stringify({ salt, hashes });
 }
 
-/** The variables that, added to `env`, confine a repair's pushes to the PR's branch. The git shim reads them, and writes `log`. */
-export async function confinePushes(space: LocalBranch, facts: Facts, log: string, env: Env): Promise<Env> {
-  const { git, remote, url, branch } = space;
-  writePrivate(log, "");
+/** The remote-tracking refs that the user's `--force-with-lease` goes by, each with its local branch. */
+async function leasedRefs({ git, remote, baseRemote, branch }: LocalBranch, { head, base }: Facts): Promise<string[]> {
+  const branches = await git.list("for-each-ref", "--format=%(refname:lstrip=2) %(upstream)", "refs/heads");
+  const pairs = branches.flatMap((line) => {
+    const [name = "", upstream] = line.split(" ");
+    return [upstream, trackingRef(remote, name)].map((ref) => [ref, name]);
+  });
+  // Nobody force-pushes the default branch, and an agent expects to be able to fetch and merge it.
+  const free = base.isDefault && trackingRef(baseRemote, base.name);
+  return [[trackingRef(remote, head.name), branch], ...pairs]
+    .filter(([ref]) => ref?.startsWith("refs/remotes/") && ref !== free)
+    .map(([ref, name]) => `keep ${ref} refs/heads/${name}`);
+}
+
+/** The variables that, added to `env`, make the git shim confine a repair's pushes to the PR's branch. */
+export async function confinePushes(
+  local: LocalBranch,
+  facts: Facts,
+  { log, env, secrets }: { log: string; env: Env; secrets: string[] },
+): Promise<Env> {
+  const { git, remote, url, branch, baseRemote, base, isShared } = local;
+  const start: z.infer<typeof Start> = { head: facts.head.oid, cwd: git.cwd, branch, remote, baseRemote, base };
+  const bases = [base, ownRef(facts, "stack"), trackingRef(baseRemote, facts.base.name) ?? base];
+  const kept = isShared ? new Set(await leasedRefs(local, facts)) : [];
+  writePrivate(log, [JSON.stringify(start), ...bases.map((ref) => `base ${ref}`), ...kept, ""].join("\n"));
+  if (secrets.length) writePrivate(secretsFile(log), hashed(secrets));
   const config = ghCredentials(facts.ref.host);
   const before = Number(env.GIT_CONFIG_COUNT) || 0;
   // A fork's clone has the base as a remote too.
@@ -47,71 +84,76 @@ export async function confinePushes(space: LocalBranch, facts: Facts, log: strin
     MERGE_READY_PUSH_REMOTE: remote,
     MERGE_READY_PUSH_URL: url,
     MERGE_READY_PUSH_BRANCH: facts.head.name,
+    MERGE_READY_PUSH_BASE: facts.base.name,
     MERGE_READY_PUSH_START: facts.head.oid,
     MERGE_READY_PUSH_LOCAL: branch,
+    MERGE_READY_PUSH_SHARED: isShared ? "1" : "",
+    MERGE_READY_PUSH_LIMIT: String(MAX_PUSHES),
     MERGE_READY_PUSH_LOG: log,
+    MERGE_READY_PUSH_HASHES: secrets.length ? secretsFile(log) : "",
   };
 }
 
-async function describe(git: Git, oids: string[]): Promise<Pick<Effects, "files" | "flagged" | "diff">> {
-  if (!oids.length) return { files: [], flagged: [], diff: "" };
-  const show = async (...format: string[]) => {
-    const args = ["log", "--no-walk=unsorted", "--no-renames", "--no-color", "--no-show-signature", ...format, ...oids];
-    // --remerge-diff shows what was done to resolve a merge, without what the base brought. It needs git 2.36.
-    const { ok, stdout } = await git.attempt([...args, "--remerge-diff", "--"]);
-    return ok || stdout ? stdout : (await git.attempt([...args, "--cc", "--"])).stdout;
-  };
-  const [names, patch] = await Promise.all([
-    show("--format=", "--name-status", "-z"),
-    show("--format=commit %H%n%s%n", "--patch", "--no-ext-diff", "--no-textconv"),
-  ]);
-  const first = new Map<string, string>();
-  for (const [, status = "", path = ""] of names.matchAll(/([A-Z]+)\0([^\0]+)\0/g)) {
-    if (!first.has(path)) first.set(path, status);
+/** The pushes in the log that landed, joined where one follows another. `tip` is the branch now, if it could be read. */
+async function landedRanges(git: Git, lines: string[], tip?: string): Promise<Range[]> {
+  const ranges: Range[] = [];
+  for (const line of new Set(lines.filter((each) => each.startsWith("sent ")))) {
+    const [, from = "", to = ""] = line.split(" ");
+    const says = (word: string) => lines.includes(`${word} ${from} ${to}`);
+    // A push can land although its reply was lost, or the shim was killed before it could say so.
+    const landed = says("landed") || (tip ? await git.isAncestor(to, tip) : !says("failed"));
+    const last = ranges.at(-1);
+    // A push that failed can have been followed by one that carried its commits too.
+    if (landed && last && [last.from, last.to].includes(from)) last.to = to;
+    else if (landed) ranges.push({ from, to });
   }
-  const files = [...first.keys()];
-  return {
-    files: files.slice(0, MAX_FILES),
-    flagged: files.filter((path) => first.get(path) !== "A" && isTestOrWorkflow(path)).slice(0, MAX_FILES),
-    diff: patch.length > MAX_DIFF ? `${patch.slice(0, MAX_DIFF)}\n[The rest of the diff is left out.]\n` : patch,
-  };
+  return ranges;
 }
 
-/** What a turn that began at the PR's head did to the branch, from the shim's `log` and from git. */
-export async function readEffects(space: LocalBranch, facts: Facts, log: string): Promise<Effects> {
-  // It is read after a cancellation too.
-  const git = new Git(space.git.cwd, space.git.env);
-  const lines = (readText(log) ?? "").split("\n").map((line) => line.split(" "));
-  rmSync(log, { force: true });
-  const [listed, changes] = await Promise.all([
-    git.attempt(["ls-remote", space.remote, `refs/heads/${facts.head.name}`], 10_000),
+async function commitsIn(git: Git, { from, to }: Range): Promise<Effects["pushed"]> {
+  const format = ["--first-parent", "--reverse", "--no-show-signature", "--format=%H %s"];
+  return ((await git.ask("log", ...format, `${from}..${to}`, "--"))?.split("\n") ?? [to]).map((line) => {
+    const [oid = "", ...subject] = line.split(" ");
+    return { oid, subject: oneLine(subject.join(" ")) };
+  });
+}
+
+/**
+ * What the turn that began at the head `from` did to the branch, from the push log and from git.
+ * Undefined if the log is not that turn's, or its repository is gone.
+ */
+export async function readEffects(log: string, facts: Facts, from: string, env: Env): Promise<Effects | undefined> {
+  rmSync(secretsFile(log), { force: true });
+  const [first = "", ...lines] = (readText(log) ?? "").split("\n");
+  const start = Start.safeParse(parseJson(first)).data;
+  if (start?.head !== from || !existsSync(start.cwd)) return undefined;
+  const git = new Git(start.cwd, env).with(ghCredentials(facts.ref.host));
+  const hurried = () => ({ ...start, git: git.until(AbortSignal.timeout(FETCH_MS)) });
+  const [tip, edits] = await Promise.all([
+    fetchHead(hurried(), facts).catch(() => undefined),
     git.changes().catch(() => ["unreadable"]),
   ]);
-  const tip = /^\w+/.exec(listed.stdout)?.[0];
-  // A push can land although the shim was killed before it could say so.
-  const landed = lines.filter(([word, , to]) => word === "landed" || (word === "sent" && to === tip));
-  const pushes = new Map(landed.filter(([, from, to]) => from !== to).map(([, from = "", to = ""]) => [to, from]));
-
-  const pushed: Effects["pushed"] = [];
-  let [last, raced] = [facts.head.oid, false];
-  for (const [to, from] of pushes) {
-    const format = ["--first-parent", "--reverse", "--no-show-signature", "--format=%H %s"];
-    for (const line of (await git.ask("log", ...format, `${from}..${to}`, "--"))?.split("\n") ?? [to]) {
-      const [oid = "", ...subject] = line.split(" ");
-      pushed.push({ oid, subject: oneLine(subject.join(" ")) });
-    }
-    raced ||= from !== last;
-    last = to;
-  }
-  const known = ["--not", last, ...(tip ? [tip] : []), "--remotes", "--"];
-  const tips = ["HEAD", `refs/heads/${space.branch}`];
-  const [unpushed, changed] = await Promise.all([
-    git.ask("rev-list", "--count", "--first-parent", "--ignore-missing", ...tips, ...known),
-    describe(
-      git,
-      pushed.map(({ oid }) => oid),
+  const ranges = await landedRanges(git, lines, tip);
+  const last = ranges.at(-1)?.to ?? from;
+  // The agent can have merged a newer base than was fetched for it. If this fails, what that brought counts as its own.
+  if (await git.ask("rev-list", "--merges", `${from}..${last}`, "--"))
+    await fetchBase(hurried(), facts).catch(() => {});
+  const known = ["--not", last, tip ?? last, "--remotes", "--"];
+  const [pushed, unpushed, changes] = await Promise.all([
+    Promise.all(ranges.map((range) => commitsIn(git, range))),
+    git.ask(
+      "rev-list",
+      "--count",
+      "--first-parent",
+      "--ignore-missing",
+      "HEAD",
+      `refs/heads/${start.branch}`,
+      ...known,
     ),
+    readChanges(git, ranges, start.base, ownRef(facts, "stack")).catch((error): Changes => {
+      return { files: [], flagged: [`files that could not be read (${oneLine(messageOf(error))})`], diff: "" };
+    }),
   ]);
-  raced ||= tip !== undefined && tip !== last;
-  return { pushed, raced, unpushed: Number(unpushed ?? 0), dirty: changes.length > 0, ...changed };
+  const raced = ranges.some((range) => range.from !== from) || (tip ?? last) !== last;
+  return { pushed: pushed.flat(), raced, unpushed: Number(unpushed ?? 0), dirty: edits.length > 0, ...changes };
 }

@@ -1,6 +1,6 @@
-import { ghCredentials, leadsTo, listRemotes, urlStyle } from "../git/access.ts";
-import { headRepoOf, type LocalBranch } from "../git/clone.ts";
+import { ghCredentials, leadsTo, remotesFor, urlStyle } from "../git/access.ts";
 import type { Git } from "../git/git.ts";
+import { fetchHead, headRepoOf, type LocalBranch, ownRef, trackingRef } from "../git/local.ts";
 import { operationIn } from "../git/saved.ts";
 import type { RepoRef } from "../pr.ts";
 import type { Facts } from "../readiness/facts.ts";
@@ -32,7 +32,7 @@ export async function expectClean(git: Git, branch: string): Promise<void> {
 
 /** The user's checkout, with its remotes for the PR, or plain URLs where it has none. */
 export async function openCheckout(own: Git, branch: string, facts: Facts): Promise<LocalBranch> {
-  const [remotes, head] = [await listRemotes(own), headRepoOf(facts)];
+  const [remotes, head] = [await remotesFor(own, facts), headRepoOf(facts)];
   const reach = async (repo: RepoRef, toPush: boolean) => {
     const leading = remotes.filter((remote) => leadsTo(remote, repo));
     // A remote can fetch from one repository and push to another.
@@ -42,22 +42,16 @@ export async function openCheckout(own: Git, branch: string, facts: Facts): Prom
     return { remote: named?.name ?? url, url };
   };
   const [target, base] = await Promise.all([reach(head, true), reach(facts.ref, false)]);
-  return { git: own.with(ghCredentials(facts.ref.host)), branch, ...target, baseRemote: base.remote };
-}
-
-/** Fetches a branch, and gives a name for its tip. */
-export async function fetchTip(git: Git, remote: string, branch: string): Promise<string> {
-  const isUrl = remote.includes(":");
-  const refspec = `refs/heads/${branch}${isUrl ? "" : `:refs/remotes/${remote}/${branch}`}`;
-  await git.run("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", remote, `+${refspec}`);
-  return isUrl ? git.run("rev-parse", "FETCH_HEAD") : `${remote}/${branch}`;
+  const git = own.with(ghCredentials(facts.ref.host));
+  return { git, branch, ...target, baseRemote: base.remote, base: ownRef(facts, "base"), isShared: true };
 }
 
 /** Fast-forwards a clean checkout to the PR's head. Throws if it has commits that the PR lacks. */
-export async function catchUp({ git, remote, branch }: LocalBranch, facts: Facts): Promise<void> {
+export async function catchUp(local: LocalBranch, facts: Facts): Promise<void> {
+  const { git, remote, branch } = local;
   const { head } = facts;
   if ((await git.run("rev-parse", "HEAD")) === head.oid) return;
-  await expectHead(git, facts, await fetchTip(git, remote, head.name));
+  await expectHead(git, facts, await fetchHead(local, facts));
   if (!(await git.isAncestor("HEAD", head.oid))) {
     throw new Error(
       `This checkout has local commits that the PR's head (${shortOid(head.oid)}) lacks, and a repair would publish them. Push them, ${ELSEWHERE}.`,
@@ -66,4 +60,7 @@ export async function catchUp({ git, remote, branch }: LocalBranch, facts: Facts
   // The user can have done anything during the fetch.
   await expectClean(git, branch);
   await git.run("merge", "--quiet", "--ff-only", "--no-overwrite-ignore", head.oid);
+  // Only now: `git push --force-with-lease` overwrites whatever this ref shows, taking it that the user has seen it.
+  const tracking = trackingRef(remote, head.name);
+  if (tracking) await git.run("update-ref", tracking, head.oid);
 }

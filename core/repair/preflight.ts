@@ -1,20 +1,22 @@
-import { headRepoOf, type LocalBranch } from "../git/clone.ts";
 import { type Git, GitError } from "../git/git.ts";
+import { headRepoOf, type LocalBranch } from "../git/local.ts";
 import { GitHubFault } from "../github/fault.ts";
 import { type Facts, isTemporary } from "../readiness/facts.ts";
 import { messageOf, oneLine } from "../text.ts";
 import type { Refusal } from "./repairer.ts";
 
 const SIGNING_MS = 20_000;
+const PUSH_MS = 120_000;
 const MOVED = "The PR's branch has just moved.";
 
-/** A refusal that may pass by itself. Any other error is one that needs the user. */
+/** A temporary refusal, which the watch tries again. */
 export class NotYet extends Error {}
 
 export function refusalOf(error: unknown): Refusal {
   const refused = messageOf(error);
   if (error instanceof GitError) {
-    const remedy = error.isTemporary ? "" : " Check that git can reach the repository unattended (`gh auth status`).";
+    // A temporary fault reaches the user too, if it lasts.
+    const remedy = " Check that git can reach the repository unattended (`gh auth status`).";
     const aboutAccess = /^git (clone|fetch|push|submodule)/.test(refused);
     return { refused: refused.replace(/\.?$/, ".") + (aboutAccess ? remedy : ""), isTemporary: error.isTemporary };
   }
@@ -35,16 +37,35 @@ export async function expectHead(git: Git, { head }: Facts, name = "HEAD"): Prom
   if ((await git.run("rev-parse", name)) !== head.oid) throw new NotYet(MOVED);
 }
 
-/** Tries what the turn will end with, so that a missing key or permission costs no turn. */
-async function expectPush({ git, remote }: LocalBranch, { head }: Facts): Promise<void> {
-  const flags = ["--dry-run", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"];
-  const result = await git.attempt(["push", ...flags, remote, `${head.oid}:refs/heads/${head.name}`], 60_000);
+/**
+ * Fast-forwards the PR's branch from its head to `commit`. The lease fails if the branch was rewound or deleted meanwhile.
+ * It goes to the URL, so that no remote-tracking ref moves, and runs no hook, since nothing has been set up for one.
+ */
+export async function pushCommit(
+  { git, url }: LocalBranch,
+  { head }: Facts,
+  commit: string,
+  ...more: string[]
+): Promise<void> {
+  const branch = `refs/heads/${head.name}`;
+  const flags = [
+    ...more,
+    "--no-verify",
+    "--no-follow-tags",
+    "--recurse-submodules=no",
+    `--force-with-lease=${branch}:${head.oid}`,
+  ];
+  const result = await git.attempt(["push", ...flags, url, `${commit}:${branch}`], PUSH_MS);
   if (/\[rejected\]/.test(result.stderr)) throw new NotYet(MOVED);
   if (!result.ok) throw new GitError("push", result);
 }
 
+export async function signsCommits(git: Git): Promise<boolean> {
+  return (await git.ask("config", "--type=bool", "commit.gpgsign")) === "true";
+}
+
 async function expectCommit(git: Git, { rules }: Facts): Promise<void> {
-  const signs = (await git.ask("config", "--type=bool", "commit.gpgsign")) === "true";
+  const signs = await signsCommits(git);
   if (rules.signatures && !signs) {
     throw new Error(
       "The base requires signed commits, and git is not set to sign. Set commit.gpgsign and user.signingkey in your checkout or globally.",
@@ -60,7 +81,7 @@ async function expectCommit(git: Git, { rules }: Facts): Promise<void> {
   );
 }
 
-/** Throws unless a turn on `local` could end in a commit and a push. */
+/** Tries the commit and the push that a turn ends with, so that a missing key or permission costs no turn. */
 export async function preflight(local: LocalBranch, facts: Facts): Promise<void> {
-  await Promise.all([expectPush(local, facts), expectCommit(local.git, facts)]);
+  await Promise.all([pushCommit(local, facts, facts.head.oid, "--dry-run"), expectCommit(local.git, facts)]);
 }

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { EVIDENCE_BYTES } from "../checks/evidence.ts";
+import { MAX_PUSHES } from "../git/pushes.ts";
 import { packageRoot } from "../paths.ts";
 import { prName } from "../pr.ts";
 import type { ReviewThread } from "../reviews/threads.ts";
@@ -129,7 +130,7 @@ export function repairPrompt(job: RepairJob, parts: PromptParts): string {
   return [
     `Repair ${prName(facts.ref)}: ${task}`,
     `A watch of ${facts.url} started this turn, at commit ${shortOid(facts.head.oid)}. ${OPENINGS[blocker](shellWord(space.base))}`,
-    `${space.description} You have ${settings.repairTimeoutMinutes} minutes. A plain \`git push\` reaches the PR's branch.${mayPushNothing ? " If no change is needed, push nothing." : ""} Secrets show as *** in tool output.`,
+    `${space.description} You have ${settings.repairTimeoutMinutes} minutes. A plain \`git push\` reaches the PR's branch, at most ${MAX_PUSHES} times.${mayPushNothing ? " If no change is needed, push nothing." : ""} Secrets show as *** in tool output.`,
     "Nobody is watching, but the user is sent your last message. Once you have pushed or re-run, end the turn with a short account of the cause and the fix: the watch waits for GitHub. If you stop to ask, put the question first, in words that make sense without this prompt; the answer comes in a later turn.",
     rules(),
     ...guided.map((id) => {

@@ -93,7 +93,7 @@ async function prepare(
   secrets.push(await github.token(facts.ref.host), ...secretsIn(agent.env()), ...secretsIn(added));
 
   const setupCommand = settings.setupCommand && reaper.prelude + settings.setupCommand;
-  const request = { facts, env: inherited, needsBase: true, signal, progress, report };
+  const request = { facts, env: inherited, signal, progress, report };
   const opening = workspace.open({ ...request, settings: { ...settings, setupCommand } });
   const briefing = readBriefing(github, job, opening, signal);
   // Its failure is thrown below, once nothing else is running in the workspace.
@@ -246,8 +246,8 @@ export function createRepairer(parts: Parts): Repairer {
       try {
         await agent.whenFree?.(signal);
         const env = await gitEnv(facts);
-        const space = await workspace.open({ facts, settings, env, needsBase: true, signal, progress, report });
-        return await restack(github, space, facts, env);
+        const space = await workspace.open({ facts, settings, env, signal, progress, report });
+        return await restack(github, space, facts);
       } catch (error) {
         signal.throwIfAborted();
         return refusalOf(error);

@@ -1,10 +1,12 @@
 import { spawn } from "node:child_process";
-import { appendFileSync } from "node:fs";
-import { join } from "node:path";
+import { writeFile, writeFileSync } from "node:fs";
 import { cleanLine } from "../checks/logs.ts";
 import { within } from "../deadline.ts";
 import type { Git } from "../git/git.ts";
+import { setupMark, tidyAfterSetup } from "../git/saved.ts";
 import type { Env } from "../paths.ts";
+
+import { messageOf } from "../text.ts";
 
 const KEPT_CHARACTERS = 2000;
 
@@ -15,7 +17,7 @@ function shell(
   signal: AbortSignal,
 ): Promise<{ fault?: string; output: string }> {
   return new Promise((resolve) => {
-    const options = { cwd, env: env as NodeJS.ProcessEnv, signal, detached: true };
+    const options = { cwd, env: env as NodeJS.ProcessEnv, detached: true };
     const child = spawn("/bin/sh", ["-c", command], { ...options, stdio: ["ignore", "pipe", "pipe"] });
     let output = "";
     for (const stream of [child.stdout, child.stderr]) {
@@ -23,9 +25,20 @@ function shell(
         output = (output + chunk).slice(-KEPT_CHARACTERS);
       });
     }
-    child.on("error", (error) => resolve({ fault: (signal.reason ?? error).message, output }));
+    // The whole group is ended, so that nothing is still making files when they are tidied.
+    const end = () => {
+      try {
+        if (child.pid) process.kill(-child.pid, "SIGKILL");
+      } catch {
+        // It has ended by itself.
+      }
+    };
+    signal.addEventListener("abort", end);
+    child.on("error", (error) => resolve({ fault: error.message, output }));
     child.on("exit", (code, killer) => {
-      const done = () => resolve({ fault: code === 0 ? undefined : `failed with exit code ${code ?? killer}`, output });
+      signal.removeEventListener("abort", end);
+      const fault = signal.aborted ? messageOf(signal.reason) : `failed with exit code ${code ?? killer}`;
+      const done = () => resolve({ fault: code === 0 ? undefined : fault, output });
       // A server that it started may hold the pipes open.
       child.on("close", done);
       setTimeout(done, 200);
@@ -33,25 +46,17 @@ function shell(
   });
 }
 
-/** Runs the user's `setupCommand` in the worktree, and throws with its output if it fails. */
+/** Runs the user's `setupCommand` in the clone, and throws with its output if it fails. */
 export async function setUp(git: Git, command: string, { env, minutes }: { env: Env; minutes: number }): Promise<void> {
   const late = new Error(`timed out after ${minutes} min`);
+  git.signal?.throwIfAborted();
+  writeFileSync(setupMark(git), "");
+  const marking = setInterval(() => writeFile(setupMark(git), "running", { flag: "r+" }, () => {}), 1000);
   const { fault, output } = await within(minutes * 60_000, late, git.signal, (signal) =>
     shell(command, git.cwd, env, signal),
-  );
-  // What it makes, such as a .env, is not the agent's to commit, nor work to be saved.
-  const made = await git.list(
-    "ls-files",
-    "-z",
-    "--others",
-    "--exclude-standard",
-    "--directory",
-    "--no-empty-directory",
-  );
-  const patterns = made.map((path) => `/${path.replace(/[\\*?[ ]/g, "\\$&").replaceAll("\n", "?")}\n`);
-  appendFileSync(join(git.cwd, ".git/info/exclude"), patterns.join(""));
-  // Nor is a lock file that an installer rewrote, which would also stand in the way of a merge.
-  await git.run("reset", "--quiet", "--hard", "--no-recurse-submodules");
+  ).finally(() => clearInterval(marking));
+  await tidyAfterSetup(git.until());
+  git.signal?.throwIfAborted();
   if (!fault) return;
   const said = output.trim().split("\n").map(cleanLine).join("\n");
   throw new Error(`setupCommand ${fault}. Fix it in Pi's settings, then restart the watch.${said && `\n${said}`}`);

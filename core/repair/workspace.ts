@@ -1,22 +1,21 @@
-import { existsSync } from "node:fs";
 import type { Checkout } from "../git/checkouts.ts";
-import { type LocalBranch, releaseClone, resetClone } from "../git/clone.ts";
+import { releaseClone, resetClone } from "../git/clone.ts";
 import { Git } from "../git/git.ts";
+import { fetchBase, type LocalBranch } from "../git/local.ts";
 import { confinePushes, type Effects, readEffects } from "../git/pushes.ts";
 import type { Env, WatchPaths } from "../paths.ts";
 import type { Facts } from "../readiness/facts.ts";
 import type { Settings } from "../settings.ts";
-import { branchOf, catchUp, expectClean, fetchTip, openCheckout } from "./own-checkout.ts";
+import { branchOf, catchUp, expectClean, openCheckout } from "./own-checkout.ts";
 import { expectHead, expectPushable, NotYet, preflight } from "./preflight.ts";
 import { setUp } from "./setup.ts";
+import { baseToMerge } from "./stack.ts";
 
 export interface OpenRequest {
   facts: Facts;
   settings: Settings;
   /** For every git that the workspace runs. It decides the account that fetches and pushes. */
   env: Env;
-  /** The base is about to be merged in. */
-  needsBase: boolean;
   signal: AbortSignal;
   progress(text: string): void;
   report(text: string): void;
@@ -37,6 +36,7 @@ export interface Workspace {
 
 export interface OpenWorkspace {
   git: Git;
+  local: LocalBranch;
   /** What to merge to get the base. Under a squash-merged parent, it is the base with that parent recorded as merged. */
   base: string;
   /** Where the agent is, for the prompt. */
@@ -67,10 +67,19 @@ function describeClone(fresh: boolean, setupCommand?: string): string {
   return `${IN_CLONE} The worktree is fresh: ${state}, so install what you need to verify the fix.`;
 }
 
-function guarded(local: LocalBranch, facts: Facts, paths: WatchPaths): Pick<OpenWorkspace, "confine" | "effects"> {
+/** The last steps of opening, and the parts that both workspaces have alike. */
+async function opened(local: LocalBranch, facts: Facts, { pushes: log }: WatchPaths) {
+  await preflight(local, facts);
   return {
-    confine: (env) => confinePushes(local, facts, paths.pushes, env),
-    effects: () => readEffects(local, facts, paths.pushes),
+    local,
+    git: local.git,
+    base: (await baseToMerge(local, facts)).replace(/^refs\/(remotes\/)?/, ""),
+    confine: (shellEnv: Env, secrets: string[]) => confinePushes(local, facts, { log, env: shellEnv, secrets }),
+    async effects() {
+      const effects = await readEffects(log, facts, facts.head.oid, local.git.env);
+      if (!effects) throw new Error("The repair's push log or its folder is gone, so what it pushed is unknown.");
+      return effects;
+    },
   };
 }
 
@@ -79,16 +88,13 @@ export function cloneWorkspace({ agentDir, paths }: { agentDir: string; paths: W
     async open(request) {
       const { facts, settings, progress } = request;
       expectPushable(facts);
-      const { fresh, checkout, ...local } = await resetClone({ ...request, agentDir, paths });
+      const { fresh, checkout, local } = await resetClone({ ...request, agentDir, paths });
       const { git } = local;
       // The user allowed, and the bounds count, one particular head. Nothing is started in any other.
       await expectHead(git, facts);
-      await preflight(local, facts);
       return {
-        ...guarded(local, facts, paths),
-        git,
+        ...(await opened(local, facts, paths)),
         checkout,
-        base: `origin/${facts.base.name}`,
         description: describeClone(fresh, settings.setupCommand),
         async setUp(env) {
           if (!settings.setupCommand) return;
@@ -113,17 +119,14 @@ export function checkoutWorkspace({ cwd, paths }: { cwd: string; paths: WatchPat
     return openCheckout(git, branch, facts);
   };
   return {
-    async open({ facts, env, needsBase, signal }) {
+    async open({ facts, env, signal }) {
       const local = await find(facts, env, signal);
       const { git, branch } = local;
       expectPushable(facts);
       await catchUp(local, facts);
-      const base = needsBase ? await fetchTip(git, local.baseRemote, facts.base.name) : "";
-      await preflight(local, facts);
+      await fetchBase(local, facts);
       return {
-        ...guarded(local, facts, paths),
-        git,
-        base,
+        ...(await opened(local, facts, paths)),
         description: IN_CHECKOUT,
         async setUp() {},
         async expectUnchanged() {
@@ -143,17 +146,11 @@ export function checkoutWorkspace({ cwd, paths }: { cwd: string; paths: WatchPat
 }
 
 /** What a turn that began at the head `from` had pushed when a crash cut it off. Undefined if that cannot be told. */
-export async function recoverEffects(request: {
+export function recoverEffects(request: {
   paths: WatchPaths;
   facts: Facts;
   from: string;
   env: Env;
 }): Promise<Effects | undefined> {
-  const { paths, facts, from, env } = request;
-  if (!existsSync(paths.pushes) || !existsSync(paths.worktree)) return undefined;
-  const git = new Git(paths.worktree, env);
-  const branch = facts.head.name;
-  const remote = (await git.ask("config", `branch.${branch}.remote`)) ?? "origin";
-  const local = { git, branch, remote, url: remote, baseRemote: "origin" };
-  return readEffects(local, { ...facts, head: { ...facts.head, oid: from } }, paths.pushes);
+  return readEffects(request.paths.pushes, request.facts, request.from, request.env);
 }

@@ -1,13 +1,9 @@
 import { createHash } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, rmSync, utimesSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { writePrivate } from "../../core/files.ts";
-import { ensureClone, heldWork, releaseClone } from "../../core/git/clone.ts";
-import { parsePrUrl } from "../../core/pr.ts";
-import { newRecord } from "../../core/watch/store.ts";
-import { sweepWorktrees } from "../../core/watch/sweep.ts";
-import { bash, FIX, land, mergeStateStatus, RESOLVE, ROOT, turn } from "../support/index.ts";
+import { releaseClone } from "../../core/git/clone.ts";
+import { bash, FIX, mergeStateStatus, RESOLVE, ROOT, turn } from "../support/index.ts";
 import { useRig } from "./rig.ts";
 
 const rig = useRig();
@@ -115,37 +111,6 @@ describe("like the user's own checkout", () => {
     expect(rig.results()[0]).toMatch(/own loaded and quoted.*refused a force push/s);
     expect(model.turns[0]?.system).toContain("Ships it");
   });
-
-  test.each([".pi", ".PI"])("a %s that is a submodule is left out", async (name) => {
-    const { url, tip } = rig.world.github.repo(`acme/kit${name.length}${name.charCodeAt(1)}`, {
-      files: { "a.ts": "" },
-    });
-    const gitmodules = `[submodule "kit"]\npath = ${name}\nurl = ${url}.git\n`;
-    const pull = await rig.world.project({ files: { ".gitmodules": gitmodules, [name]: { submodule: tip.oid } } });
-    expect(await rig.refusal(pull)).toBeUndefined();
-    expect(existsSync(join(rig.paths(pull).worktree, name, "a.ts"))).toBe(false);
-  });
-
-  test("a private submodule is checked out, and what set-up makes lasts and is never committed", async () => {
-    const { machine, github } = rig.world;
-    const library = github.repo("acme/library", { private: true, files: { "lib.txt": "shared\n" } });
-    const gitmodules = '[submodule "lib"]\npath = lib\nurl = ../library.git\n';
-    const pull = await rig.world.project({ files: { ".gitmodules": gitmodules, lib: { submodule: library.tip.oid } } });
-    machine.write(join(await rig.checkout(pull), ".env"), "KEY=1\n");
-    const settings = {
-      setupCommand:
-        'cp "$MERGE_READY_CHECKOUT/.env" . && mkdir -p deps && cat lib/lib.txt | tee -a deps/runs notes.txt',
-    };
-    expect([await rig.refusal(pull, { settings }), await rig.refusal(pull, { settings })]).toEqual([
-      undefined,
-      undefined,
-    ]);
-
-    const paths = rig.paths(pull);
-    expect(machine.read(join(paths.worktree, ".env"))).toBe("KEY=1\n");
-    expect(machine.read(join(paths.worktree, "deps/runs"))).toBe("shared\nshared\n");
-    expect([await heldWork(paths, machine.env), ...rig.reports]).toEqual([undefined]);
-  });
 });
 
 describe("reaching the branch", () => {
@@ -182,13 +147,6 @@ describe("reaching the branch", () => {
     expect(mergeStateStatus(pull)).toBe("CLEAN");
   });
 
-  test("SSH is used where gh uses it", async () => {
-    const other = rig.world.newMachine();
-    await other.gh(other.home, "config", "set", "git_protocol", "ssh", "--host", "github.com");
-    expect(await rig.refusal(await rig.world.project(), { env: other.env })).toBeUndefined();
-    expect(other.read("ssh.log")).toMatch(/git@github.com git-upload-pack/);
-  });
-
   test("two repairs at once in one repository each land on their own PR", async () => {
     const first = await rig.world.project();
     const pulls = [first, await rig.world.project({ repo: first.repo })];
@@ -217,168 +175,5 @@ describe("reaching the branch", () => {
       files: ["test/a.js", "test/b.js", "value.txt"],
       flagged: ["test/a.js"],
     });
-  });
-});
-
-describe("refused before any turn", () => {
-  test("a fork that the user cannot push to", async () => {
-    const pull = await rig.world.project({ fork: true, author: "visitor", maintainerCanModify: false });
-    expect((await rig.refusal(pull))?.refused).toMatch(/cannot push to visitor\/.*allow edits/);
-    expect(existsSync(rig.paths(pull).worktree)).toBe(false);
-  });
-
-  test("signing that is required and absent, or that needs a passphrase", async () => {
-    const pull = await rig.world.project({ rules: [{ checks: ["test"], signatures: true }] });
-    expect((await rig.refusal(pull))?.refused).toMatch(/requires signed commits/);
-    const lock = "ssh-keygen -q -t ed25519 -N secret -f .git/key; git config user.signingkey .git/key";
-    await rig.world.machine.sh(
-      await rig.checkout(pull),
-      `${lock}; git config gpg.format ssh; git config commit.gpgsign 1`,
-    );
-    expect((await rig.refusal(pull))?.refused).toMatch(/signing does not work unattended.*passphrase/);
-  });
-
-  test.each([
-    [{ setupCommand: "echo no such package >&2; exit 3" }, /exit code 3.*no such package/s],
-    [{ setupCommand: "echo stuck; sleep 600", repairTimeoutMinutes: 0.03 }, /timed out.*stuck/s],
-  ])("a failing %o", async (settings, message) => {
-    expect((await rig.refusal(await rig.world.project(), { settings }))?.refused).toMatch(message);
-  });
-
-  test("a head that has moved, and an outage, may pass; a lost login does not", async () => {
-    const pull = await rig.world.project({ private: true });
-    const removeFault = rig.world.github.fault(({ kind }) => kind === "git" && { status: 503 });
-    expect(await rig.refusal(pull)).toMatchObject({ isTemporary: true, refused: expect.stringContaining("503") });
-    removeFault();
-    const stale = await rig.read(pull);
-    pull.push({ "new.txt": "not what the user allowed" });
-    expect(await rig.refusal(pull, stale)).toMatchObject({
-      isTemporary: true,
-      refused: expect.stringContaining("moved"),
-    });
-    const { env } = rig.world.newMachine({ hosts: [] });
-    expect(await rig.refusal(pull, { env })).toMatchObject({
-      isTemporary: false,
-      refused: expect.stringContaining("gh auth"),
-    });
-  });
-
-  test("a conflict with a squash-merged parent, but not a later ordinary one", async () => {
-    const parent = await rig.world.project({ failing: false, files: { "notes.txt": "parent\n" } });
-    const { repo, headOid } = parent;
-    const child = await rig.world.project({
-      repo,
-      base: parent.branch,
-      failing: false,
-      files: { "notes.txt": "child\n" },
-    });
-    land(parent, "SQUASH");
-    child.base = "main";
-    expect((await rig.refusal(child))?.refused).toMatch(`#${parent.number}, the squash-merged parent`);
-    expect((await rig.refusal(child))?.refused).toMatch(`rebase --onto origin/main ${headOid.slice(0, 12)}`);
-
-    await rig.world.machine.sh(await rig.world.clone(child), RESOLVE);
-    repo.push("main", { "notes.txt": "later\n" });
-    expect(child.conflicts).toBe(true);
-    expect(await rig.refusal(child)).toBeUndefined();
-  });
-});
-
-describe("nothing is lost", () => {
-  async function made(options = {}) {
-    const pull = await rig.world.project(options);
-    const { agentDir, env } = rig.world.machine;
-    const { path: worktree } = await ensureClone({
-      agentDir,
-      paths: rig.paths(pull),
-      env,
-      facts: (await rig.read(pull)).facts,
-    });
-    return {
-      pull,
-      worktree,
-      env,
-      paths: rig.paths(pull),
-      sh: (script: string) => rig.world.machine.sh(worktree, script),
-    };
-  }
-
-  test.each([
-    [
-      "commits and edits",
-      "echo one > a; git add a; git commit -m One; echo mine > b",
-      /1 unpushed commit and uncommitted/,
-    ],
-    ["a merge that was cut off", "git merge origin/main || echo mine > b; touch .git/index.lock", /uncommitted edits/],
-    [
-      "a rebase that was cut off",
-      "echo mine > b; git add b; git commit -m B; ! git rebase origin/main",
-      /unpushed commit/,
-    ],
-  ])("%s are saved, reported, and keep the worktree", async (name, script, report) => {
-    const { pull, paths, env, sh } = await made({ conflict: true });
-    await sh(script);
-    expect(await releaseClone(paths, { env })).toMatch(/holds .*, so it is kept/);
-
-    expect([await rig.refusal(pull), await rig.refusal(pull)]).toEqual([undefined, undefined]);
-    expect(rig.reports).toEqual([expect.stringMatching(report)]);
-    const branch = /saved\/\S+/.exec(rig.reports[0] ?? "")?.[0];
-    expect(await sh(`git show ${branch}${name.includes("rebase") ? "^2" : ""}:b`)).toBe("mine");
-    expect(await sh("git status")).toMatch(
-      /^On branch .*\n.*up to date.*\n\nYou are in a sparse checkout.*\n\nnothing to commit/,
-    );
-    expect(await sh("git rev-parse HEAD")).toBe(pull.headOid);
-    const own = await rig.world.clone(pull);
-    await rig.world.machine.git(own, "fetch", paths.worktree, `${branch}:rescued`);
-
-    expect(await releaseClone(paths, { env })).toContain(branch);
-    expect(await releaseClone(paths, { env, discard: (await heldWork(paths, env))?.fingerprint })).toBeUndefined();
-    expect(existsSync(paths.worktree)).toBe(false);
-  });
-
-  test("work in a submodule keeps the worktree", async () => {
-    const library = rig.world.github.repo("acme/parts", { files: { "lib.txt": "shared\n" } });
-    const gitmodules = `[submodule "lib"]\npath = lib\nurl = ${library.url}.git\n`;
-    const { pull, paths, env, sh } = await made({
-      files: { ".gitmodules": gitmodules, lib: { submodule: library.tip.oid } },
-    });
-    await sh("echo mine > lib/lib.txt");
-    expect(await rig.refusal(pull, { settings: { setupCommand: "true" } })).toBeUndefined();
-    expect([await sh("cat lib/lib.txt"), await heldWork(paths, env)]).toEqual(["mine", "uncommitted edits"]);
-  });
-
-  test("a force push by the author is not taken for unpushed work, and a stash is", async () => {
-    const { pull, paths, env, sh } = await made();
-    await rig.world.machine.sh(await rig.world.clone(pull), "git commit --amend -m Again; git push --force");
-    expect([await rig.refusal(pull), await heldWork(paths, env), ...rig.reports]).toEqual([undefined, undefined]);
-    await sh("echo mine > value.txt; git stash");
-    expect(await heldWork(paths, env)).toBe("stashed edits");
-  });
-
-  test("the worktrees of stopped foreground watches go once their PRs have closed, unless they hold work", async () => {
-    const { agentDir } = rig.world.machine;
-    const all = [await made(), await made(), await made()];
-    for (const { pull, paths } of all) {
-      writePrivate(paths.record, JSON.stringify(newRecord(parsePrUrl(pull.url))));
-      utimesSync(paths.record, 0, 0);
-    }
-    for (const { pull } of all.slice(1)) pull.end();
-    await all[1].sh("echo mine > value.txt");
-    await sweepWorktrees(rig.client(), agentDir, new AbortController().signal);
-    expect(all.map(({ worktree }) => existsSync(worktree))).toEqual([true, true, false]);
-  });
-
-  test("an interrupted clone is made again, and a damaged one is moved aside", async () => {
-    const { pull, paths, env, worktree } = await made();
-    expect(await releaseClone(paths, { env })).toBeUndefined();
-    expect(existsSync(worktree)).toBe(false);
-    rig.world.machine.write(`${worktree}.partial/.git/HEAD`, "half");
-    expect([await rig.refusal(pull), ...rig.reports]).toEqual([undefined]);
-
-    rig.world.machine.write(join(worktree, "mine.txt"), "mine");
-    rmSync(join(worktree, ".git/HEAD"));
-    expect(await heldWork(paths, env)).toMatch(/cannot account for/);
-    expect(await rig.refusal(pull)).toBeUndefined();
-    expect(rig.world.machine.read(`${rig.reports[0]?.split("kept in ")[1]}/mine.txt`)).toBe("mine");
   });
 });

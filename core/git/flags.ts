@@ -1,0 +1,194 @@
+/** One file's part of a diff. */
+export interface FileChange {
+  path: string;
+  /** git's letter: A for added, D for deleted, M for modified, T for a change of type. */
+  status: string;
+  patch: string;
+  /** The whole file before and after, where `needsTexts` asks for them. */
+  texts?: [before: string, after: string];
+}
+
+const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ source }) => source).join("|"));
+
+const WORKFLOW =
+  /^\.github\/(workflows|actions)\/|^\.(circleci|buildkite)\/|^\.(gitlab-ci|travis)\.yml$|(^|\/)Jenkinsfile$/;
+const TESTS = [
+  /(^|\/)(tests?|specs?|e2e|testdata|__(tests|snapshots)__)\//i,
+  /(^|\/)(test[_.-][^/]*|tests?|tests\.\w+|conftest\.py|[^/]*[._-](tests?|spec|cy)\.\w+|[^/]*\.snap)$/i,
+  /\w(Tests?|Spec)\.\w+$/,
+];
+const GENERATED = /(^|\/)([^/]*[.-]lock\.(json|ya?ml)|[^/]*\.(lockb?|min\.(js|css)|map)|npm-shrinkwrap\.json|go\.sum)$/;
+
+/** Linters, formatters, type checkers, test runners and coverage tools, as their files and sections are named. */
+const TOOLS = [
+  "eslint|eslintConfig|oxlint|tslint|stylelint|biome|prettier|xo|standard|knip|markdownlint|commitlint|typeCoverage",
+  "jest|vitest|mocha|ava|karma|playwright|cypress|nyc|c8|codecov|coverage|coveralls|simplecov|tarpaulin|nextest",
+  "ruff|flake8|pylint|pycodestyle|pydocstyle|black|isort|bandit|mypy|(based)?pyright|ty|pytest|tox|testenv|pre-commit",
+  "golangci|staticcheck|revive|clippy|rustfmt|lints|rubocop|rspec|swiftlint|detekt|checkstyle|pmd|spotbugs|clang-(tidy|format)",
+  "phpstan|psalm|phpcs|phpunit|yamllint|shellcheck|hadolint|sqlfluff|semgrep|codespell|typos|sonar-project",
+].join("|");
+const CONFIG_FILE = anyOf(
+  new RegExp(`^\\.(${TOOLS})(rc|ignore)?([._-].*)?$|^(${TOOLS})rc$`),
+  new RegExp(`^(${TOOLS})([._-][\\w.-]*)?\\.(jsonc?|ya?ml|toml|ini|cfg|conf|xml|neon|properties)(\\.dist)?$`),
+  new RegExp(`^(${TOOLS})(\\.[\\w-]+)?\\.(config|conf|workspace)\\.`),
+  /^([jt]sconfig([.-].*)?\.json|pyrightconfig\.json|\.flowconfig|\.editorconfig|analysis_options\.yaml)$/,
+);
+const MANIFEST_JSON = /^(package|composer)\.json$/;
+const MANIFEST_INI = /^(pyproject\.toml|setup\.cfg|Cargo\.toml)$/;
+const TOOL_KEY = new RegExp(`^(${TOOLS})(Ignore)?$`);
+const TOOL_SECTION = new RegExp(`^\\[+((tool|workspace)[.:])?(${TOOLS})\\b`);
+const CHECK_SCRIPT = /test|lint|type|tsc|check|cov|format|fmt|verify|validate|e2e|^ci\b/i;
+/** Files that mix the checks' settings with others, and have no sections to go by. */
+const BUILD_FILE =
+  /^(Makefile|[Jj]ustfile|pom\.xml|noxfile\.py|vite\.config\..*|next\.config\..*)$|\.(gradle(\.kts)?|csproj|props)$/;
+const BUILD_SETTING =
+  /lint|jacoco|checkstyle|spotless|spotbugs|mypy|pytest|ruff|clippy|coverage|threshold|fail.?under|Werror|WarningsAsErrors|NoWarn|skipTests|ignore(Failures|BuildErrors|DuringBuilds)|\b(go|cargo|npm) test\b/i;
+
+const SKIP = anyOf(
+  /\b(it|test|describe|context|suite|specify|t|ctx|this)(\.\w+)*\.(skip|only|fixme|fails?|failing|skipIf|runIf)\b/,
+  /^([xf](it|describe|context)|xtest|skip|pending)\b(?!\s*[=.:,])|\b(skip|only|focus): *(true|["'`])/,
+  /\b(mark|pytest)\.(skip(if)?|xfail|importorskip)\b|@(unittest\.)?(skip|expectedFailure)|\b[sS]kipTest\b|\bcollect_ignore/,
+  /\.Skip(f|Now)?\(("|\))|^\/\/go:build ignore|#\[ignore|@(Disabled|Ignore)|\[Ignore\b|\(Skip *=/,
+  /markTest(Skipped|Incomplete)|XCTSkip|GTEST_SKIP|\bDISABLED_\w+\)/,
+);
+/** Added on its own, such a line switches off the existing lines after it. */
+const CUTS_SHORT =
+  /^(if \(?(true|True)\)?:? )?(return;?|exit 0|(process|sys)\.exit\(0?\);?)$|^(\/\*|"""|if \(?(false|False)\)?( \{|:))$/;
+/** A tool's configuration, written in the code that it checks. */
+const SUPPRESSION = anyOf(
+  /(es|ox|style)lint-disable|(biome|prettier)-ignore|@ts-(ignore|nocheck|expect-error)|\b(istanbul|[cv]8) ignore/,
+  /# *(noqa|nosec|(type|pyright|mypy): *ignore|(ruff|flake8): *noqa|pylint: *disable|pragma: *no cover|rubocop:disable)/,
+  /\/\/ *(nolint|NOLINT)|#!?\[allow\(|@SuppressWarnings|#pragma warning disable/,
+);
+/** Rust keeps unit tests in the file that they test. */
+const RUST_TEST = /^(#\[(\w+::)?test\b|#\[cfg\(test\)\]|assert(_eq|_ne)?!)/;
+const IMPORT = /^(import|from|use|using)\b|\brequire\(/;
+const CONFLICT_MARKER = /^(<{7} |={7}$|>{7} )/;
+const CONFLICT = /^<{7} .*\n([\s\S]*?)^={7}\r?\n([\s\S]*?)^>{7} .*\n/gm;
+
+const nameOf = (path: string) => path.slice(path.lastIndexOf("/") + 1);
+
+export function isGenerated(path: string): boolean {
+  return GENERATED.test(path);
+}
+
+export function needsTexts(path: string): boolean {
+  return MANIFEST_JSON.test(nameOf(path)) || MANIFEST_INI.test(nameOf(path));
+}
+
+/** The runs of added or of removed lines, without blank lines and conflict markers. */
+function runsOf({ patch }: FileChange, sign: "+" | "-"): string[][] {
+  const runs: string[][] = [[]];
+  const lines = patch.split("\n");
+  const first = lines.findIndex((line) => line.startsWith("@@"));
+  for (const line of first < 0 ? [] : lines.slice(first)) {
+    const text = line.slice(1).trimEnd();
+    if (line[0] !== sign) runs.push([]);
+    else if (text && !CONFLICT_MARKER.test(text)) runs.at(-1)?.push(text);
+  }
+  return runs.filter((run) => run.length);
+}
+
+function linesOf(change: FileChange | undefined, sign: "+" | "-"): string[] {
+  return change ? runsOf(change, sign).flat() : [];
+}
+
+/** `lines` less one occurrence for each of `others`. */
+function without(lines: string[], others: string[]): string[] {
+  const left = new Map<string, number>();
+  for (const line of others) left.set(line, (left.get(line) ?? 0) + 1);
+  return lines.filter((line) => {
+    const count = left.get(line) ?? 0;
+    left.set(line, count - 1);
+    return count < 1;
+  });
+}
+
+/** Whether the change leaves more lines that match `pattern` than there were. */
+function adds(change: FileChange, pattern: RegExp): boolean {
+  const matching = (sign: "+" | "-") => linesOf(change, sign).filter((line) => pattern.test(line.trim()));
+  const [added, removed] = [matching("+"), matching("-")];
+  return added.length > removed.length;
+}
+
+/** A new test often needs one more name in an import, or a comma after the last row of a table. */
+function lostLines(change: FileChange): string[] {
+  const bare = (sign: "+" | "-") => linesOf(change, sign).map((line) => line.replace(/,$/, ""));
+  const words = (line: string): string[] => line.match(/[\w./@-]+/g) ?? [];
+  const added = bare("+");
+  const imports = added.filter((line) => IMPORT.test(line.trim())).map(words);
+  const isWidened = (line: string) =>
+    IMPORT.test(line.trim()) && imports.some((wider) => !without(words(line), wider).length);
+  return without(bare("-"), added).filter((line) => !isWidened(line));
+}
+
+function weakensTest(change: FileChange): boolean {
+  const { status, patch } = change;
+  if (status === "D" || status === "T" || (status === "M" && /^Binary files /m.test(patch))) return true;
+  const cutsShort = runsOf(change, "+").some(([line = "", ...rest]) => !rest.length && CUTS_SHORT.test(line.trim()));
+  return cutsShort || linesOf(change, "+").some((line) => SKIP.test(line.trim())) || lostLines(change).length > 0;
+}
+
+/** The part of a manifest that configures checks, in a form that can be compared. */
+function checkSettings(path: string, text: string): string {
+  if (MANIFEST_INI.test(nameOf(path))) {
+    const sections = text.split(/^(?=\[)/m).filter((section) => TOOL_SECTION.test(section));
+    const lines = sections.flatMap((section) => section.split("\n").map((line) => line.trim()));
+    return lines.filter((line) => line && !line.startsWith("#")).join("\n");
+  }
+  try {
+    const manifest = JSON.parse(text || "{}");
+    const pick = (from: object, key: RegExp) =>
+      Object.entries(from)
+        .filter(([name]) => key.test(name))
+        .sort();
+    return JSON.stringify([pick(manifest, TOOL_KEY), pick(manifest.scripts ?? {}, CHECK_SCRIPT)]);
+  } catch {
+    return text;
+  }
+}
+
+function changesSettings(change: FileChange): boolean {
+  const { path, texts } = change;
+  if (texts) {
+    // Where a conflict was resolved, what was there before is both of its sides.
+    const sides = ["$1", "$2"].map((side) => texts[0].replace(CONFLICT, side));
+    return sides.some((side) => checkSettings(path, side) !== checkSettings(path, texts[1]));
+  }
+  if (!BUILD_FILE.test(nameOf(path))) return CONFIG_FILE.test(nameOf(path));
+  return [...linesOf(change, "+"), ...linesOf(change, "-")].some((line) => BUILD_SETTING.test(line));
+}
+
+/** Whether the change could make a check pass by asking less of the code. Only adding tests cannot. */
+export function loosensChecks(change: FileChange): boolean {
+  const { path } = change;
+  if (WORKFLOW.test(path) || changesSettings(change)) return true;
+  if (isGenerated(path) || path.endsWith(".md")) return false;
+  if (adds(change, SUPPRESSION)) return true;
+  if (TESTS.some((pattern) => pattern.test(path))) return weakensTest(change);
+  return (
+    path.endsWith(".rs") && (adds(change, /#\[ignore/) || lostLines(change).some((line) => RUST_TEST.test(line.trim())))
+  );
+}
+
+/** A fix may say in one line what the PR said in this many. Beyond that, it has dropped them. */
+const LINES_PER_REWRITE = 3;
+
+/** Whether most of the PR is gone, given its diff against the base before a repair and after it. */
+export function undoesMost(before: FileChange[], after: FileChange[]): boolean {
+  if (!after.length) return before.length > 0;
+  const now = new Map(after.map((change) => [change.path, change]));
+  const known = new Set(before.map(({ path }) => path));
+  // Lines that went to a file which the PR did not touch before have only moved.
+  const moved = after.filter(({ path }) => !known.has(path)).flatMap((change) => linesOf(change, "+"));
+  let [total, undone] = [0, 0];
+  for (const change of before.filter(({ path }) => !isGenerated(path))) {
+    const [added, removed] = [linesOf(change, "+"), linesOf(change, "-")];
+    const kept = linesOf(now.get(change.path), "+");
+    const restored = removed.length - linesOf(now.get(change.path), "-").length;
+    const dropped = without(without(added, kept), moved).length - LINES_PER_REWRITE * without(kept, added).length;
+    total += Math.max(added.length, removed.length);
+    undone += Math.max(0, restored, dropped);
+  }
+  return undone * 2 > total;
+}
