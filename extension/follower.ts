@@ -1,6 +1,5 @@
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
-import { readBranch } from "../core/git/branch.ts";
-import { filesToWatch, stampOf } from "../core/git/stamp.ts";
+import { filesToWatch, readBranch, stampOf } from "../core/git/branch.ts";
 import { barText } from "../core/readiness/render.ts";
 import type { CurrentReading } from "../core/status/current.ts";
 import { messageOf } from "../core/text.ts";
