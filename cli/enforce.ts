@@ -1,20 +1,23 @@
-import type { Gate } from "../core/gate/check.ts";
+import { gateAgentDir, isByPerson } from "../core/env.ts";
+import type { Gate, Passed } from "../core/gate/check.ts";
 import { enforce } from "../core/gate/enforce.ts";
 import type { Placed } from "../core/gate/find/attempt.ts";
+import { aboutFindings } from "../core/gate/messages.ts";
 import { GitHub } from "../core/github/client.ts";
-import { agentDirOf } from "../core/paths.ts";
-import type { Threads } from "../core/reviews/threads.ts";
+import { prName } from "../core/pr.ts";
 
 /** The deliberate gate for the shims and the hook. Throws the refusal, or gives the PRs that passed. */
 export async function enforceHere(
   attempts: Placed[],
   how: Pick<Gate, "via" | "outside" | "signal">,
-): Promise<Threads[]> {
-  const env = attempts[0]?.place.env ?? process.env;
-  // The command may have its own HOME. Settings and the audit log are still those of the Pi that runs it.
-  const agentDir = process.env.MERGE_READY_AGENT_DIR ?? agentDirOf(process.env);
-  const byAgent = !how.outside && Boolean(process.env.MERGE_READY_PI);
-  const { refusal, passed } = await enforce({ github: new GitHub({ env }), agentDir, ...how }, attempts, byAgent);
+): Promise<Passed[]> {
+  const github = new GitHub({ env: attempts[0]?.place.env ?? process.env });
+  // Only an agent in Pi has the threads tool.
+  const hasTool = !how.outside && !isByPerson(process.env);
+  const { refusal, passed } = await enforce({ github, agentDir: gateAgentDir(process.env), ...how }, attempts, hasTool);
   if (refusal) throw new Error(refusal);
+  for (const { ref, findings } of passed) {
+    if (findings.length) console.error(`Every review thread of ${prName(ref)} is resolved.${aboutFindings(findings)}`);
+  }
   return passed;
 }

@@ -10,6 +10,7 @@ function descriptorOf(path: string): number | undefined {
 /** The caller's open files, for the real program: the standard three, and those that `<(...)` made. */
 export class Streams {
   readonly stdio: (number | "ignore")[];
+  readonly #read = new Map<number, Buffer>();
 
   constructor(args: string[]) {
     const named = [0, 1, 2, ...args.flatMap((arg) => descriptorOf(arg) ?? [])];
@@ -19,8 +20,9 @@ export class Streams {
   /** A pipe can be read only once, so the real program gets a copy of one that is read here. */
   read(path: string): string {
     const fd = descriptorOf(path);
-    const data = readFileSync(fd ?? path);
-    if (fd !== undefined) {
+    const data = this.#read.get(fd ?? -1) ?? readFileSync(fd ?? path);
+    if (fd !== undefined && !this.#read.has(fd)) {
+      this.#read.set(fd, data);
       const folder = mkdtempSync(join(tmpdir(), "merge-ready-"));
       writeFileSync(join(folder, "input"), data);
       this.stdio[fd] = openSync(join(folder, "input"), "r");

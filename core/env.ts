@@ -2,7 +2,37 @@ import { accessSync, constants, existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, isAbsolute, join, relative, sep } from "node:path";
 import { withoutShims } from "./exec.ts";
-import type { Env } from "./paths.ts";
+import { agentDirOf, type Env } from "./paths.ts";
+
+/*
+ * Every variable that this package sets or reads, less its prefix MERGE_READY_. None is for a user to set.
+ *
+ * For whatever Pi starts:
+ *   PI            The id of the Pi whose agent ran the command. See `isByPerson`.
+ *   NODE          The Node that the shims run the CLI with.
+ *   AGENT_DIR     That Pi's agent folder, since a command may have its own HOME.
+ * During a repair:
+ *   REPAIR        The PR's URL. It makes the gate refuse every merge, and keeps the tools to that PR.
+ *   CHECKOUT      The user's checkout, for `setupCommand`.
+ *   TURN          Marks the turn's processes, so that bin/reap.sh finds them.
+ *   PUSH_*        Where and what the git shim may push. core/git/pushes.ts sets them for bin/shims/git/git.
+ * For a repair's child Pi:
+ *   CHILD         Says that it is one.
+ *   KEY_FOR       The provider whose key waits on a pipe.
+ *   SHELL_PREFIX  The project's `shellCommandPrefix`.
+ *   SHELL_PATH    The project's `shellPath`.
+ */
+
+/** What Pi, a repair, Claude Code, Codex, Cursor and Gemini CLI set for the commands that their agents run. */
+export const AGENT_MARKS = [
+  "MERGE_READY_PI",
+  "MERGE_READY_CHILD",
+  "CLAUDECODE",
+  "CODEX_THREAD_ID",
+  "CODEX_SANDBOX",
+  "CURSOR_AGENT",
+  "GEMINI_CLI",
+];
 
 // What belongs to one shell, project or turn: a virtualenv, npm's script variables, and git's pointers to a repository.
 const LOCAL =
@@ -49,7 +79,15 @@ export function findProgram(name: string, env: Env): string | undefined {
   });
 }
 
-/** The gate marks the shells of an agent, so a process that inherits the mark was started by one. */
+/**
+ * Whether a person started this process, and not an agent. Only a person may set a watch's options, allow a head, give
+ * an instruction or see the page's token. Pi's mark does not count in the Pi that set it, where a person types.
+ */
 export function isByPerson(env: Env): boolean {
-  return [undefined, String(process.pid)].includes(env.MERGE_READY_PI);
+  return AGENT_MARKS.every((name) => !env[name] || (name === "MERGE_READY_PI" && env[name] === String(process.pid)));
+}
+
+/** The agent folder whose settings and audit log the shims use. */
+export function gateAgentDir(env: Env): string {
+  return env.MERGE_READY_AGENT_DIR ?? agentDirOf(env);
 }

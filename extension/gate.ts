@@ -1,7 +1,6 @@
 import { delimiter, join } from "node:path";
 import type { ExtensionAPI, UserBashEventResult } from "@mariozechner/pi-coding-agent";
-import { mayGoAround, mayPush, seemsToGoAround, toolEffect } from "../core/gate/suspect.ts";
-import { isGateOn } from "../core/gate/switch.ts";
+import { commandIn, isGateOn, mayGoAround, mayPush, posesAsPerson, toolEffect } from "../core/gate/suspect.ts";
 import { agentDirOf, shimsDir } from "../core/paths.ts";
 import { messageOf, shellWord } from "../core/text.ts";
 import type { App } from "./app.ts";
@@ -51,10 +50,9 @@ export function registerGate(pi: ExtensionAPI, app: () => Promise<App>): void {
   // Where dependencies are missing, the app's own failure to load gives the remedy.
   const screen = () => loadScreen().catch((error) => app().then(() => Promise.reject(error)));
   const screenCommand = (command: string, asker: Asker) =>
-    screen().then(
-      (it) => it.screenCommand(command, asker).catch(failure),
-      (error) => (seemsToGoAround(command, asker.hasShims) ? failure(error) : undefined),
-    );
+    screen()
+      .then((it) => it.screenCommand(command, asker))
+      .catch(failure);
 
   pi.on("user_bash", async ({ command }, ctx) => {
     if (!applySetting()) return undefined;
@@ -75,21 +73,28 @@ export function registerGate(pi: ExtensionAPI, app: () => Promise<App>): void {
   pi.on("tool_call", async (event, ctx) => {
     const { toolName } = event;
     const input: Record<string, unknown> = event.input;
-    const { command } = input;
+    const command = commandIn(input);
     const asker = { ctx, app, via: toolName, hasShims: toolName === "bash", byAgent: true };
+    // Whatever a tool starts, such as another Pi, inherits this.
+    process.env.MERGE_READY_PI ??= String(process.pid);
     let reason: string | undefined;
-    if (typeof command === "string" && /bash|shell|terminal/i.test(toolName)) {
+    if (command !== undefined) {
       const isOn = applySetting();
       const isSuspect = isOn && (mayGoAround(command) || (!asker.hasShims && mayNeedShim(command)));
-      if (isSuspect) reason = await screenCommand(command, asker);
+      reason = posesAsPerson(command) ?? (isSuspect ? await screenCommand(command, asker) : undefined);
       // A shellCommandPrefix runs before this, and may have reordered PATH. One line keeps bash's line numbers.
       const marks = `${isOn ? exportPath(shimsFor(command)) : "export"} MERGE_READY_PI=${process.pid}`;
       if (asker.hasShims) input.command = `${marks}; ${command}`;
-    } else if (toolEffect(toolName, input) && applySetting()) {
+    }
+    if (!reason && toolEffect(toolName, input) && applySetting()) {
       reason = await screen()
         .then((it) => it.screenTool(toolName, input, asker))
         .catch(failure);
     }
     return reason ? { block: true, reason } : undefined;
+  });
+  pi.on("turn_end", () => {
+    // A mark that this Pi inherited stays, and the person's own `!` commands get none.
+    if (process.env.MERGE_READY_PI === String(process.pid)) delete process.env.MERGE_READY_PI;
   });
 }

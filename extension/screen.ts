@@ -1,7 +1,6 @@
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
-import type { Placed } from "../core/gate/find/attempt.ts";
+import { type Placed, toolAttempts } from "../core/gate/find/attempt.ts";
 import { findAttempts } from "../core/gate/find/command.ts";
-import { toolAttempts } from "../core/gate/find/tool.ts";
 import type { App } from "./app.ts";
 import { lazy } from "./lazy.ts";
 

@@ -1,4 +1,5 @@
 # Shared by the gate's shims, which set $program first.
+. "${0%/*}/../words.sh"
 
 # Finds the real program, and PATH without this shim: a wrapper that looks for "the next one" must not come back here.
 real= rest=
@@ -22,19 +23,16 @@ pass() {
   exec "$real" "$@"
 }
 
-has_dependencies() {
-  folder=$0
-  while [ "$folder" != "${folder%/*}" ]; do
-    folder=${folder%/*}
-    [ ! -d "$folder/node_modules/unbash" ] || return 0
-  done
+# Whether the first word is one of the others.
+is_in() {
+  wanted=$1
+  shift
+  for other; do [ "$other" != "$wanted" ] || return 0; done
   return 1
 }
 
 # The CLI runs the real program only if the gate lets it, so any failure on the way stops the merge.
-# Before `npm install` it cannot start at all, so it gets only what the shim's own `seems_to_merge` picks.
 check() {
-  has_dependencies || seems_to_merge "$@" || pass "$@"
   # Makes a Pi that is a Bun binary run a script. Node ignores it.
   export BUN_BE_BUN=1
   exec "${MERGE_READY_NODE:-node}" "${0%/*}/../../merge-ready.mjs" shim "$program" "$real" "$@"

@@ -1,9 +1,9 @@
 import { text } from "node:stream/consumers";
 import * as z from "zod";
 import { parseJson } from "../../core/files.ts";
+import { toolAttempts } from "../../core/gate/find/attempt.ts";
 import { findAttempts } from "../../core/gate/find/command.ts";
-import { toolAttempts } from "../../core/gate/find/tool.ts";
-import { isGateOn } from "../../core/gate/switch.ts";
+import { commandIn, isGateOn, posesAsPerson } from "../../core/gate/suspect.ts";
 import { agentDirOf } from "../../core/paths.ts";
 
 // Claude Code runs the command if a hook outlasts its timeout, which can be as short as a minute.
@@ -26,13 +26,11 @@ export async function run(_args: string[], usage: string): Promise<number> {
 
   const { tool_name: name, tool_input: input, cwd = process.cwd() } = use;
   const place = { cwd, env: process.env };
-  const isShell = /bash|shell/i.test(name);
-  if (isShell && typeof input.command !== "string" && /^bash$/i.test(name))
-    throw new Error("The event has no command.");
-  const attempts =
-    isShell && typeof input.command === "string"
-      ? await findAttempts(input.command, place, false)
-      : toolAttempts(name, input, place);
+  const command = commandIn(input);
+  if (command === undefined && /^bash$/i.test(name)) throw new Error("The event has no command.");
+  const posing = posesAsPerson(command ?? "");
+  if (posing) throw new Error(posing);
+  const attempts = [...(await findAttempts(command ?? "", place, false)), ...toolAttempts(name, input, place)];
   if (attempts.length) await (await import("../enforce.ts")).enforceHere(attempts, { via: "hook", outside: true });
   return 0;
 }

@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { constants } from "node:os";
 import { delimiter, join } from "node:path";
+import { gateAgentDir } from "../../core/env.ts";
 import { expandGh, expandGit } from "../../core/gate/find/aliases.ts";
 import type { Place, Placed } from "../../core/gate/find/attempt.ts";
 import { ghAttempts, pinTo } from "../../core/gate/find/gh.ts";
@@ -27,9 +28,13 @@ async function checkGh(given: string[], place: Place, streams: Streams): Promise
     );
     return { args: given, keepsShim: true };
   }
+  const read = (file: string) => streams.read(file);
+  if (place.env.MERGE_READY_REPAIR) {
+    await (await import("../../core/gate/repair.ts")).refuseInRepair(args, read, gateAgentDir(place.env), place);
+  }
   let attempts: Placed[];
   try {
-    attempts = ghAttempts(args, (file) => streams.read(file)).map((attempt) => ({ ...attempt, place }));
+    attempts = ghAttempts(args, read).map((attempt) => ({ ...attempt, place }));
   } catch (error) {
     throw new Error(`Not sent: the merge gate cannot read this request. ${messageOf(error)}`);
   }

@@ -60,7 +60,7 @@ function prefixesOf(title: string): string[] {
 }
 
 /** A marker of several words counts anywhere, however they are joined. One word is too common for the rest of a title. */
-function markerIn(title: string, labels: string[], markers: string[]): string | undefined {
+export function markerIn(title: string, labels: string[], markers: string[]): string | undefined {
   for (const marker of markers) {
     const words = wordsIn(marker);
     const spellings = [

@@ -7,7 +7,7 @@ import { loadSettings } from "../settings.ts";
 import { readStatus } from "../status/read.ts";
 import { messageOf } from "../text.ts";
 import { allow, Blocked, block, type Gate, requireResolved } from "./check.ts";
-import { IN_REPAIR, notReady } from "./messages.ts";
+import { aboutFindings, IN_REPAIR, notReady } from "./messages.ts";
 
 export interface DeliberateMerge {
   agentDir: string;
@@ -28,9 +28,9 @@ async function merge(gate: Gate, request: DeliberateMerge): Promise<MergeResult>
   if (github.env.MERGE_READY_REPAIR) throw block(gate, IN_REPAIR, { ref: asked });
   const reading = await readStatus(github, asked, { signal });
   const [status, facts] = [ignoringEjection(reading), reading.facts];
-  const { ref, head, below } = loadSettings(agentDir).settings.mergeGate
+  const { ref, head, below, findings } = loadSettings(agentDir).settings.mergeGate
     ? await requireResolved(gate, asked)
-    : await readThreads(github, asked, { signal });
+    : { ...(await readThreads(github, asked, { signal })), findings: [] };
   const isEnded = status.pr !== null && status.pr.lifecycle !== "open";
   if (isEnded || (!admin && status.state !== "ready")) throw block(gate, notReady(ref, status), { ref, head });
   if ((facts && facts.head.oid !== head) || (request.head ?? head) !== head) {
@@ -44,7 +44,8 @@ async function merge(gate: Gate, request: DeliberateMerge): Promise<MergeResult>
     if (own.state !== "ready") throw block(gate, notReady(lower, own), { ref, head });
   }
   allow(gate, { ref, head });
-  return mergePull(github, { ref, head, isStacked: Boolean(below), method, admin }, signal);
+  const result = await mergePull(github, { ref, head, isStacked: Boolean(below), method, admin }, signal);
+  return gate.onPage ? result : { ...result, text: result.text + aboutFindings(findings) };
 }
 
 /** A person's merge: the deliberate gate, then a merge pinned to the head that was checked. */

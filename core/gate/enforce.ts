@@ -2,10 +2,11 @@ import { prName } from "../pr.ts";
 import { canMerge } from "../readiness/facts.ts";
 import type { Threads } from "../reviews/threads.ts";
 import { readStatus } from "../status/read.ts";
-import { allow, Blocked, block, type Gate, requireResolved } from "./check.ts";
+import { allow, Blocked, block, type Gate, type Passed, requireResolved } from "./check.ts";
 import type { Placed } from "./find/attempt.ts";
 import { IN_REPAIR, unchecked } from "./messages.ts";
-import { isGateOn } from "./switch.ts";
+import { isAnyOnGitHub } from "./push.ts";
+import { isGateOn } from "./suspect.ts";
 import { targetsOf } from "./targets.ts";
 
 const USE_TOOL =
@@ -27,16 +28,17 @@ Next: wait for its checks and reviews (\`gh pr checks --watch\`), then merge it.
   throw block(gate, refusal, { ref, head });
 }
 
-async function enforceOne(gate: Gate, attempt: Placed): Promise<Threads[]> {
+async function enforceOne(gate: Gate, attempt: Placed): Promise<Passed[]> {
   const inRepair = Boolean(attempt.place.env.MERGE_READY_REPAIR);
   if (attempt.kind === "resolve") throw new Blocked(USE_TOOL);
+  if (attempt.kind === "unseen" && attempt.remotes && !(await isAnyOnGitHub(gate, attempt.remotes))) return [];
   // A push or a branch update is a merge only if it carries a PR.
   if (inRepair && attempt.kind !== "push" && attempt.kind !== "branch") throw block(gate, IN_REPAIR);
   if (attempt.kind === "unseen") throw block(gate, respell(attempt.reason, gate.outside));
   const refs = await targetsOf(gate, attempt).catch((error) => {
     throw error instanceof Blocked ? error : block(gate, unchecked(error));
   });
-  const passed: Threads[] = [];
+  const passed: Passed[] = [];
   for (const ref of refs) {
     if (inRepair) throw block(gate, IN_REPAIR, { ref });
     const read = await requireResolved(gate, ref);
@@ -55,8 +57,8 @@ export async function enforce(
   gate: Gate,
   attempts: Placed[],
   byAgent: boolean,
-): Promise<{ refusal?: string; passed: Threads[] }> {
-  const passed: Threads[] = [];
+): Promise<{ refusal?: string; passed: Passed[] }> {
+  const passed: Passed[] = [];
   try {
     for (const attempt of attempts) {
       const { env } = attempt.place;

@@ -1,8 +1,8 @@
 import { type PrRef, prName, prUrl } from "../pr.ts";
 import { listOf } from "../readiness/render.ts";
 import type { Status } from "../readiness/status.ts";
-import type { ReviewThread } from "../reviews/threads.ts";
-import { placeOf } from "../reviews/threads.ts";
+import type { Finding } from "../reviews/feedback.ts";
+import { placeOf, type ReviewThread } from "../reviews/threads.ts";
 import { messageOf, oneLine, plural } from "../text.ts";
 
 const SHOWN = 15;
@@ -17,9 +17,24 @@ function threadLine(thread: ReviewThread): string {
   return `- ${placeOf(thread)} (${severity}, by ${author.login ?? "ghost"}${state}) ${excerpt} ${id} ${url}`;
 }
 
+function findingLine(finding: Finding): string {
+  const { id, severity, author, title, url } = finding;
+  return `- ${placeOf(finding)} (${severity}, by ${author}) ${JSON.stringify(oneLine(title, 120))} ${id} ${url}`;
+}
+
+function listed<T>(items: T[], lineOf: (item: T) => string): string {
+  const more = items.length > SHOWN ? [`- and ${items.length - SHOWN} more`] : [];
+  return [...items.slice(0, SHOWN).map(lineOf), ...more].join("\n");
+}
+
 export function listThreads(threads: ReviewThread[]): string {
-  const more = threads.length > SHOWN ? [`- and ${threads.length - SHOWN} more`] : [];
-  return [...threads.slice(0, SHOWN).map(threadLine), ...more].join("\n");
+  return listed(threads, threadLine);
+}
+
+/** Lines to add to a report. Empty if there is no finding. */
+export function aboutFindings(findings: Finding[]): string {
+  if (!findings.length) return "";
+  return `\nNot fixed, and in no thread: ${plural(findings.length, "Critical or Major finding")}.\n${listed(findings, findingLine)}`;
 }
 
 /** `canUseTool` is false for an agent outside Pi. */

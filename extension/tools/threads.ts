@@ -1,5 +1,5 @@
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
-import { refuseSecrets } from "../../core/gate/leaks.ts";
+import { refuseSecrets } from "../../core/gate/repair.ts";
 import { type PrRef, parsePrUrl, prKey, prName } from "../../core/pr.ts";
 import { answerInComment, answerThread } from "../../core/reviews/answer.ts";
 import { type Finding, raisedFindings, unfixedFindings } from "../../core/reviews/feedback.ts";

@@ -3,10 +3,11 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
 import { afterAll, describe, expect, it } from "vitest";
+import { isByPerson } from "../../core/env.ts";
+import { toolAttempts } from "../../core/gate/find/attempt.ts";
 import { findAttempts } from "../../core/gate/find/command.ts";
 import { ghAttempts, pinTo } from "../../core/gate/find/gh.ts";
-import { toolAttempts } from "../../core/gate/find/tool.ts";
-import { mayGoAround, mayPush } from "../../core/gate/suspect.ts";
+import { commandIn, mayGoAround, mayPush, posesAsPerson } from "../../core/gate/suspect.ts";
 
 const cwd = mkdtempSync(join(tmpdir(), "find here-"));
 const quiet = { GH_NO_UPDATE_NOTIFIER: "1", GH_TELEMETRY: "false", GIT_CONFIG_NOSYSTEM: "1" };
@@ -293,3 +294,27 @@ it.each<[string, Record<string, unknown>, object[]]>([
 ])("reads the tool %s with %j", (name, input, attempts) => {
   expect(toolAttempts(name, input, place)).toMatchObject(attempts);
 });
+
+it.each<[Record<string, unknown>, string | undefined]>([
+  [{ command: "gh pr merge" }, "gh pr merge"],
+  [{ cmd: ["bash", "-lc", "gh pr merge"] }, "bash -lc 'gh pr merge'"],
+  [{ content: "gh pr merge" }, undefined],
+])("finds the command in the input %j", (input, command) => expect(commandIn(input)).toBe(command));
+
+it.each<[Record<string, string>, boolean]>([
+  [{}, true],
+  [{ MERGE_READY_PI: `${process.pid}`, MERGE_READY_REPAIR: "https://github.com/o/r/pull/1" }, true],
+  [{ MERGE_READY_PI: `${process.pid + 1}` }, false],
+  [{ MERGE_READY_PI: `${process.pid}`, CLAUDECODE: "1" }, false],
+  [{ MERGE_READY_CHILD: "1" }, false],
+  [{ CODEX_THREAD_ID: "abc" }, false],
+])("takes %j for a person: %s", (env, isPerson) => expect(isByPerson(env)).toBe(isPerson));
+
+it.each([
+  ["env -u CLAUDECODE merge-ready ui add --merge", true],
+  ["unset FOO MERGE_READY_PI; npx pi-merge-ready ask URL go", true],
+  ["CLAUDECODE= pi -p '/merge-ready watch --merge'", true],
+  ["env -i PATH=$PATH node bin/merge-ready.mjs ui", true],
+  ["env -u CLAUDECODE claude -p hello", false],
+  ["merge-ready ui add", false],
+])("sees whether `%s` poses as a person", (command, poses) => expect(Boolean(posesAsPerson(command))).toBe(poses));

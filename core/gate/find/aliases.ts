@@ -1,14 +1,15 @@
 import { run } from "../../exec.ts";
 import { shellWord } from "../../text.ts";
-import { isEverydayGit } from "../suspect.ts";
+import { wordList } from "../suspect.ts";
 import type { Place } from "./attempt.ts";
 import { wordsOf } from "./gh.ts";
 import { readScript } from "./shell.ts";
 
 const MAX_DEPTH = 5;
-const GH_OWN =
-  /^(api|auth|issue|release|repo|run|search|workflow|pr (checks|comment|create|diff|edit|list|merge|view))( |$)/;
-const GIT_VALUED = /^(-C|-c|--git-dir|--work-tree|--namespace|--config-env|--attr-source)$/;
+// No alias can take these names.
+const GH_OWN = ["api", "pr merge", ...wordList("gh_commands"), ...wordList("gh_pr_actions").map((it) => `pr ${it}`)];
+const GIT_OWN = ["push", ...wordList("git_commands")];
+const GIT_VALUED = wordList("git_valued_options");
 
 /** An alias becomes other arguments, or a shell script. */
 export type Expansion = { args: string[]; script?: string };
@@ -32,7 +33,8 @@ function withArguments(script: string, args: string[]): string {
 
 /** The arguments that gh acts on. */
 export async function expandGh(given: string[], place: Place): Promise<Expansion> {
-  if (GH_OWN.test(wordsOf(given).join(" "))) return { args: given };
+  const called = `${wordsOf(given).join(" ")} `;
+  if (GH_OWN.some((name) => called.startsWith(`${name} `))) return { args: given };
   const listing = await run("gh", ["alias", "list"], { ...place, env: { ...place.env, GH_FORCE_TTY: undefined } });
   // With no aliases, gh fails and says so.
   if (!listing.ok && !listing.missing && !/no aliases/.test(listing.stderr)) throw new Error(listing.stderr);
@@ -59,12 +61,12 @@ export async function expandGh(given: string[], place: Place): Promise<Expansion
 /** git's global options, and the subcommand and arguments that it acts on. */
 export async function expandGit(given: string[], place: Place): Promise<Expansion & { globals: string[] }> {
   let at = 0;
-  while (given[at]?.startsWith("-")) at += GIT_VALUED.test(given[at] ?? "") ? 2 : 1;
+  while (given[at]?.startsWith("-")) at += GIT_VALUED.includes(given[at] ?? "") ? 2 : 1;
   const globals = given.slice(0, at);
   let args = given.slice(at);
   for (let depth = 0; depth < MAX_DEPTH; depth++) {
     const [name, ...rest] = args;
-    if (!name || name === "push" || isEverydayGit(name)) break;
+    if (!name || GIT_OWN.includes(name)) break;
     const expansion = (await run("git", [...globals, "config", "--get", `alias.${name}`], place)).stdout.trim();
     if (!expansion) break;
     if (expansion.startsWith("!")) return { globals, args, script: withArguments(`${expansion.slice(1)} "$@"`, rest) };

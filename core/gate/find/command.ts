@@ -1,10 +1,9 @@
 import { readFileSync, statSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { expandGh, expandGit } from "./aliases.ts";
+import { isHttpMerge, isInlineMerge, mentionsMutation } from "./api.ts";
 import { type Attempt, type Place, type Placed, unseen } from "./attempt.ts";
 import { ghAttempts, wordsOf } from "./gh.ts";
-import { mentionsMutation } from "./graphql.ts";
-import { isHttpMerge, isInlineMerge } from "./http.ts";
 import { pushAttempts } from "./pushes.ts";
 import { type Call, readScript } from "./shell.ts";
 import { HTTP_CLIENT, SHELL, unwrap } from "./wrappers.ts";

@@ -1,6 +1,5 @@
+import { graphqlAttempts } from "./api.ts";
 import { type Attempt, unseen } from "./attempt.ts";
-import { type Flags, isOn, optionOf, readFlags } from "./flags.ts";
-import { graphqlAttempts } from "./graphql.ts";
 
 const MERGE_FLAGS = { A: "author-email", b: "body", F: "body-file", t: "subject", R: "repo", _: "match-head-commit" };
 const API_FLAGS = {
@@ -12,9 +11,57 @@ const REPO_PATH = /^(repos\/[^/]+\/[^/]+|repositories\/\d+)\/(.+?)\/*$/;
 /** Gives the text of a file that a request reads, where "-" is standard input. */
 export type ReadInput = (file: string) => string;
 
+interface Flags {
+  positionals: string[];
+  /** In order, by long name. A switch has the value "true" unless it was given another. */
+  options: [name: string, value: string][];
+}
+
+/**
+ * Reads arguments as gh does: flags anywhere, short ones clustered, and values that may start with a dash.
+ * `valued` maps each flag that takes a value to its long name.
+ */
+function readFlags(args: string[], valued: Record<string, string>): Flags {
+  const flags: Flags = { positionals: [], options: [] };
+  const rest = [...args];
+  for (let arg = rest.shift(); arg !== undefined; arg = rest.shift()) {
+    const [, long, given] = /^--([^=]+)(?:=(.*))?$/s.exec(arg) ?? [];
+    if (arg === "--") flags.positionals.push(...rest.splice(0));
+    else if (long)
+      flags.options.push([long, given ?? (Object.values(valued).includes(long) ? (rest.shift() ?? "") : "true")]);
+    else if (!/^-./.test(arg)) flags.positionals.push(arg);
+    else {
+      for (let at = 1; at < arg.length; at++) {
+        const [letter, tail] = [arg.charAt(at), arg.slice(at + 1)];
+        const name = valued[letter];
+        const takesTail = name !== undefined || tail.startsWith("=");
+        flags.options.push([
+          name ?? letter,
+          takesTail ? (tail ? tail.replace(/^=/, "") : (rest.shift() ?? "")) : "true",
+        ]);
+        if (takesTail) break;
+      }
+    }
+  }
+  return flags;
+}
+
+export function optionOf({ options }: Flags, ...names: string[]): string | undefined {
+  return options.findLast(([name]) => names.includes(name))?.[1];
+}
+
+export function isOn(flags: Flags, ...names: string[]): boolean {
+  return /^(1|t|true)$/i.test(optionOf(flags, ...names) ?? "");
+}
+
+/** Any call's arguments. Commands other than `api` are read with the flags of `pr merge`, which most of them share. */
+export function readGhFlags(args: string[]): Flags {
+  return readFlags(args, args[0] === "api" ? API_FLAGS : MERGE_FLAGS);
+}
+
 /** The subcommand's words and then its other positional arguments. */
 export function wordsOf(args: string[]): string[] {
-  return readFlags(args, args[0] === "api" ? API_FLAGS : MERGE_FLAGS).positionals;
+  return readGhFlags(args).positionals;
 }
 
 function flatten(value: unknown, key = ""): [string, string][] {

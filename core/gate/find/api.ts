@@ -1,8 +1,11 @@
+// Finds merges in requests to GitHub's API: a GraphQL document, an HTTP client's arguments, or a program's text.
+import { wordList } from "../suspect.ts";
 import { type Attempt, unseen } from "./attempt.ts";
 
-const LANDS = "mergePullRequest|enablePullRequestAutoMerge|enqueuePullRequest|mergeBranch";
-const FIELD = new RegExp(`\\b(${LANDS}|updateRef|resolveReviewThread)\\s*\\(([^)]*)\\)`, "g");
+const LANDS = wordList("merging_mutations").join("|");
+const FIELD = new RegExp(`\\b(${LANDS}|${wordList("other_mutations").join("|")})\\s*\\(([^)]*)\\)`, "g");
 const STRING_OR_COMMENT = /"""[\s\S]*?"""|"(?:[^"\\\n]|\\.)*"|#.*/g;
+const LOOPBACK = /\/\/(localhost|127\.0\.0\.1|\[::1\])[:/]/;
 
 /** For text that may hold a mutation, among other things. */
 export function mentionsMutation(text: string): boolean {
@@ -32,4 +35,28 @@ export function graphqlAttempts(query: string, variables: Map<string, string>, h
     const id = argument("pullRequestId");
     return id ? { kind: "node", host, id, auto: field === "enablePullRequestAutoMerge" } : unknown;
   });
+}
+
+/** Whether the arguments of curl, wget or their like look like a merge. `text` is all that the body could come from. */
+export function isHttpMerge(args: string[], text: () => string): boolean {
+  const uses = (method: string) =>
+    args.some((arg) => new RegExp(`^(-\\w*X|--request=|--method=)?${method}$`, "i").test(arg));
+  const urls = args.map((arg) => arg.replace(/\$\([^)]*\)|`[^`]*`/g, "$_").replace(/\?.*/, ""));
+  const reaches = (path: RegExp) => urls.some((url) => !/\s/.test(url) && !LOOPBACK.test(url) && path.test(url));
+  return (
+    (uses("PUT") && reaches(/\/pulls\/[^/]+\/merge(-async)?\/?$/)) ||
+    reaches(/(\brepos\/.+|^\$\S+)\/merges\/?$/) ||
+    (uses("PATCH") && reaches(/\/git\/refs\/heads\/(main|master)$/)) ||
+    (reaches(/\/graphql\/?$/) && mentionsMutation(text()))
+  );
+}
+
+/** The same for a program that the command spells out in another language. */
+export function isInlineMerge(code: string): boolean {
+  const isRest = /\/pulls\/[^/\s]+\/merge\b/.test(code) && /\bput\b/i.test(code);
+  return (
+    /api\.github\.com/.test(code) &&
+    /(fetch|urlopen|\.(put|post|request))\(|::Put\b/.test(code) &&
+    (isRest || mentionsMutation(code))
+  );
 }
