@@ -7,8 +7,10 @@ import {
   isFrame,
   isLibraryFrame,
   isNoise,
+  isPassingTest,
   isPath,
   isQuotedCode,
+  isStatistic,
   type Kind,
   kindOf,
   shapeOf,
@@ -78,7 +80,7 @@ function addUpTo(max: number, set: Set<string>, key: string): void {
 
 /** Whether a line of no kind of its own carries on the message of `hit`. */
 function continues(hit: Hit, text: string): boolean {
-  if (isNoise(text) || isFrame(text) || isQuotedCode(text)) return false;
+  if (isNoise(text) || isFrame(text) || isQuotedCode(text) || isStatistic(text)) return false;
   if (isComparison(text) || isPath(text)) return true;
   const isNext = hit.after.length === 1 && (hit.text.endsWith(":") || kindOf(hit.text) === "test");
   return isNext || (hit.after.length <= 3 && indentOf(text) > indentOf(hit.text));
@@ -94,7 +96,7 @@ function rankHits(kind: Kind, hits: Hit[], hasTests: boolean): [Hit, number][] {
     const repeated = 2.5 * fading(hit.repeat);
     const stray = hasTests && !hit.isReported ? 3 : 0;
     const ranks = {
-      test: 1.5 * fading(Math.min(index, 2 * (hits.length - 1 - index))) + repeated / 3,
+      test: 2 * fading(Math.min(hit.repeat, 1 + 2 * (hits.length - 1 - index))),
       error: 1.5 * fading(Math.min(fromStart, fromEnd)) + repeated + stray,
       hint: 4 + 1.5 * fading(Math.min(2 * fromStart, fromEnd)) + repeated + stray,
       summary: 2.5 * fading(hits.length - 1 - index),
@@ -138,9 +140,12 @@ class Step {
     if (this.#ended) return;
     const line = { number, text: shorten(full) };
     const kind = kindOf(line.text);
+    // What follows a test that passed belongs to no earlier failure.
+    if (this.#open.size && !kind && isPassingTest(line.text)) this.#open.clear();
     for (const [open, hit] of this.#open) if (hit.after.push(line) >= AFTER) this.#open.delete(open);
-    if (kind) this.#note(kind, line, stable(full));
-    else if (this.#isContinued(line.text)) addUpTo(MAX_KEYS, this.#errors, stable(full));
+    if (this.#isFlooded) this.#open.clear();
+    else if (kind) this.#note(kind, line, stable(full));
+    else if (this.#isContinued(line.text)) this.#errors.add(stable(full));
     if (this.#recent.push(line) >= 2 * TAIL) this.#recent.splice(0, TAIL);
     if (!full.startsWith("##[error]")) return;
     this.failed = true;
@@ -156,11 +161,14 @@ class Step {
   }
 
   get errors(): string[] {
+    if (this.#isFlooded) return [];
     const isShort = this.#recent.length <= SHORT;
     // Beside failing tests, the hints in a long log are what the passing ones printed.
     const found = [...this.#errors, ...(isShort || !this.tests.size ? this.#hints : [])];
     if (found.length || !isShort) return found;
-    return this.#output.flatMap((text) => (isNoise(text) || kindOf(text) ? [] : stable(text) || []));
+    return this.#output.flatMap((text) =>
+      isNoise(text) || isStatistic(text) || kindOf(text) ? [] : stable(text) || [],
+    );
   }
 
   get last(): string | undefined {
@@ -181,11 +189,16 @@ class Step {
       .sort(([, a], [, b]) => a[1] - b[1])
       .slice(0, MAX_LINES)
       .map(([order, [text, rank]]) => {
-        const bare = text.replace("##[error]", "").trim();
+        const bare = text.replace("##[error]", "").replace(/\s+/g, "");
         const again = shown.has(bare) ? 7 : 0;
         shown.add(bare);
         return { order, text: `${order}: ${text}`, rank: rank + again + text.length / 200 };
       });
+  }
+
+  /** It has more errors than can be kept or compared. From here on only its end is kept. */
+  get #isFlooded(): boolean {
+    return this.#errors.size >= MAX_KEYS;
   }
 
   get #output(): string[] {
@@ -215,11 +228,15 @@ class Step {
     const isReported = this.#open.has("test") || line.text.startsWith("##[error]");
     if (kind === "test") addUpTo(MAX_TESTS, this.tests, testIn(line.text).slice(0, 200));
     if (kind === "hint") addUpTo(MAX_KEYS, this.#isContinued(line.text) ? this.#errors : this.#hints, key);
-    if (kind === "test" || kind === "error") addUpTo(MAX_KEYS, this.#errors, key);
+    if (kind === "test" || kind === "error") this.#errors.add(key);
+    // `go test -v` prints a test's message before its name.
+    const previous = this.#recent.at(-1)?.text ?? "";
+    if (kind === "test" && /^\s+\w+_test\.go:\d+: /.test(previous)) this.#errors.add(stable(previous));
 
     // A message that passing tests printed earlier is shown again where it is reported as a failure.
     const identity = `${isReported} ${key}`;
-    const shape = `${kind} ${isReported} ${shapeOf(key)}`;
+    // A runner lists its failing tests in several forms, which differ in their first word.
+    const shape = kind === "test" ? `test ${/^\W*[A-Z]*/.exec(key)}` : `${kind} ${isReported} ${shapeOf(key)}`;
     const repeat = this.#shapes.get(shape) ?? 0;
     const isKept = kind === "summary" || (!this.#seen.has(identity) && repeat < ALIKE);
     const hit: Hit = { ...line, before: this.#recent.slice(-BEFORE), after: [], repeat, isReported };
@@ -244,7 +261,7 @@ function commandOf([title = "", ...rest]: string[]): string[] {
 }
 
 function bounded(errors: string[]): string[] {
-  const sorted = [...new Set(errors)].sort();
+  const sorted = [...new Set(errors)].filter(Boolean).sort();
   const rest = sorted.splice(MAX_ERRORS);
   return rest.length ? [...sorted, `${rest.length} more errors, ${hash(rest)}`] : sorted;
 }

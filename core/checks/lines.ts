@@ -23,7 +23,7 @@ const TROUBLE =
 const NOTABLE = anyOf(
   [
     TROUBLE,
-    /[✗✕✖✘×●❌⨯]|ERR[!_]|^E {2}|^\s*\d+\) |^rspec |^\[warn\]|^Diff in |exit|cancel|\w[:(]\d+[:,)]|^\s+\d+:\d+ /,
+    /[✗✕✖✘×●❌⨯]|ERR[!_]|^E {2}|^\s*\d+\) |^rspec |^\[warn\]|^Diff in |^[a-z]{1,4}\d{3,4} |exit|cancel|\w[:(]\d+[:,)]|^\s+\d+:\d+ /,
   ],
   "i",
 );
@@ -72,12 +72,12 @@ const NONE_FAILED =
 const TEST = anyOf([
   /^\s*--- FAIL: (\S+)/, // go
   /^(?:\[gw\d+\] \[ *\d+%\] )?(?:FAILED|ERROR) (\S+\.py(?:::[^\s[]+(?:\[.*?\])?)?)(?: |$)/, // pytest
-  /^(\S+::\S+) (?:FAILED|ERROR)\b|^_{3,} (.+?) _{3,}$/,
+  /^(\S+::\S+) (?:FAILED|ERROR)\b|^_{3,} (?:ERROR collecting )?(.+?) _{3,}$/,
   /^(?:FAIL|ERROR): (\w+ \(.*\))/, // unittest
   /^test (.+) \.\.\. FAILED|^---- (.+) stdout ----/, // cargo
   /^\s*(?:TRY \d+ )?(?:FAIL|TIMEOUT|SIG[A-Z]+) +\[[^\]]*\] +(?:\([ \d/]+\) )?(.+)/, // nextest
   /^\s*FAIL\s+(\S.*)/, // jest, vitest
-  /^\s*● (?!Console)(.+)|^\s*[✗✕✘×] (.+)|^\s*✖ (.+) \([\d.]+m?s\)$/,
+  /^\s*● (?!Console)(.+)|^\s*[✗✕✘×] +(?!Test run with)(?:\d+ (?=\[))?(.+)|^\s*✖ (.+) \([\d.]+m?s\)$|^\(fail\) (.+)/,
   /^\s*not ok \d+ (?:- )?(?!.*# TODO)(.+)/, // TAP
   /^\s+\d+\) (\S.*)|^\d+\) (\S+::.*)|^rspec \S+ # (.+)/, // mocha, Playwright, PHPUnit, RSpec
   /^(?!> Task)(\S.* > .+) FAILED$/, // Gradle
@@ -91,7 +91,7 @@ const THROWN = /(?:^|[\s.:[('"])\w*(?:Error|Exception)(?: \[\w+\])?(?::(?!:)|$)|
 const ERROR = anyOf([
   /(?:^|[\s:[(])(?:error|fatal|panic)(?:\[\w+\]| [A-Z]+\d+)?(?::(?!:)|\])/,
   /^\W*(?:ERROR|FATAL|CRITICAL|FAILURE|error|Error)\s|\bFAILED\b|ERR[!_]|^\s*[✖❌⨯]|\.{3}Failed$/,
-  /^\s+\d+:\d+\s+error\s|^e: |^\S+\.\w+:\d+:\d+:? (?!warning|note)|^\s*--> \S+:\d+/,
+  /^\s+\d+:\d+\s+error\s|^e: |^[A-Z]{1,4}\d{3,4} |^\S+\.\w+:\d+:\d+:? (?!warning|note)|^\s*--> \S+:\d+/,
   /panicked at|Caused by:|Execution failed for|What went wrong|[Aa]ssertion.* failed|Failure\/Error|DATA RACE/,
   /[Ww]ould reformat|^\[warn\] |^Diff in |undefined reference|Segmentation fault|: (?:command )?not found$/,
   /(?:Permission|[Aa]ccess) .{0,80}denied|No such file or directory|No space left|out of memory|No tests found/,
@@ -111,7 +111,7 @@ export function kindOf(line: string): Kind | undefined {
   if (!isAnnotated && isNoise(text)) return undefined;
   if (TEST.test(text)) return "test";
   if (THROWN.test(text)) return "error";
-  if (SUMMARY.test(text) && !LOCATED.test(text) && !/expect|assert/i.test(text)) return "summary";
+  if (SUMMARY.test(text) && !LOCATED.test(text) && !/\bexpect|assert/i.test(text)) return "summary";
   if (isAnnotated || ERROR.test(text)) return "error";
   if (WARNING.test(text) || NONE_FAILED.test(text) || isFrame(text)) return undefined;
   return LOCATED.test(text) || TROUBLE.test(text.replace(NAMES, "")) ? "hint" : undefined;
@@ -120,12 +120,28 @@ export function kindOf(line: string): Kind | undefined {
 /** The name in a line of the kind "test". */
 export function testIn(line: string): string {
   const name = TEST.exec(line.replace(PREFIX, ""))?.slice(1).find(Boolean) ?? line;
-  return name.replace(/\s+[([]?[\d.]+ ?m?s[)\]]?$/, "").trim();
+  return name
+    .replace(
+      /\s(?:[([][\d.]+ ?m?s[)\]]|\d+ ?ms|\d+m ?[\d.]+s|\d+\.\d+ ?m?s|(?:failed after|recorded an issue) .*)$/,
+      "",
+    )
+    .trim();
+}
+
+export function isPassingTest(text: string): boolean {
+  return PASSED.test(text);
 }
 
 /** A test that passed, progress, or a tool's stock advice. */
 export function isNoise(text: string): boolean {
   return PASSED.test(text) || CHATTER.test(text);
+}
+
+/** A runner's closing figures, which change with every test that is added. */
+export function isStatistic(text: string): boolean {
+  return /^\W*(?:Tasks|Tests|Time|Duration|Start at|Seed|Snapshots|Cached|Ran|Finished|Done|Total|Checked)\b.*\d|\d (?:pass(?:ed|ing)|pending|skipped|total)\b/.test(
+    text,
+  );
 }
 
 const FRAME =
@@ -161,12 +177,13 @@ const UNIT = "(?:[nuµμm]?s|secs?|(?:milli)?seconds?|m|mins?|minutes?|h)";
 // What differs between two runs of one failure, whatever the line says.
 const VOLATILE = anyOf(
   [
-    /\d{4}[-/]\d\d[-/]\d\d[T _][\d:._]+(?:Z|[+-]\d\d:?\d\d)?|\b\d\d?:\d\d:\d\d(?:[.,]\d+)?|\b\d\d:\d\d\.\d+|\b1\d{9}(?:\d{3})?\b/,
+    /\d{4}[-/]\d\d[-/]\d\d[T _][\d:._]+(?:Z|[+-]\d\d:?\d\d)?|\b\d\d?:\d\d:\d\d(?:[.,]\d+)?|\b\d\d:\d\d\.\d+/,
     /\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b|\b0x[\da-f]{6,}\b|(?<=\w@)[\da-f]{6,8}\b/,
     // A temporary folder, up to the name of a file in it.
     /(?:\/private)?(?:\/var\/folders|[/\\]_?te?mp)(?=[/\\])(?:[^\s:'"),]*(?=[/\\][a-z_-]+\.[a-z]{1,5}\b)|[^\s:'"),]+)|\.?\btmp[-_.]?(?=[a-z]*\d)\w{4,}/,
     /(?<=\b(?:localhost|\d{1,3}(?:\.\d{1,3}){3})|\]|::1?):\d{4,5}\b|(?<=\b(?:tcp|use) ):+\d{4,5}\b/,
-    /(?<=\b(?:p?pid|tid|process|thread(?:id)?|goroutine|worker|seed|shuffle|attempt|retry|try|shard|duration(?:_ms)?|elapsed|(?:request|trace|run|job|session|thread|process)[ _-]?id)["']?[ :=#(_-]{0,3})-?\d[\w.-]*/,
+    /(?<=\b(?:p?pid|tid|seed|shuffle|duration(?:_ms)?|elapsed|(?:request|trace|run|job|session|thread|process)[ _-]?id)["']?[ :=#(]{1,3})-?\d[\w.-]*/,
+    /(?<=\b(?:process|thread|goroutine|worker|attempt|retry|try|shard)[ :=#(_-]{1,2})\d+\b(?!'|\.[a-z])|(?<=\bpath: ")[\d:]+|(?<=\b(?:ERROR|FATAL) \()\d+/,
     /(?<=\bthread '[^']{0,200}') \(\d+\)|(?<=\(node:|\bgw|\bpool-|-exec-|^==|^#)\d+|(?<=\w)\[\d{3,}\](?=:)|\b\d+(?= (?:Killed|Aborted|Segmentation))/,
     // A test's place in the run.
     /\[ *\d+%\]|[[(] *\d+\/\d+[\])]|^\s*\d+\)|(?<=^\s*not ok )\d+/,
@@ -180,7 +197,7 @@ const MEASURED = new RegExp(
   [
     `(?<![\\w.'"])(?:< ?)?\\d[\\d.,]* ?${UNIT}(?: ?\\d[\\d.]* ?${UNIT})*\\b`,
     "(?<![\\w.])\\d[\\d.]* ?[kmg]i?b\\b|(?<=\\bport[ :=]{1,2})\\d+",
-    "\\b(?=[a-f]*\\d)(?:(?=\\d*[a-f])[\\da-f]{7,}|\\d{12,})\\b|\\b(?:10|172|192)(?:\\.\\d{1,3}){3}\\b",
+    "\\b(?=[a-f]*\\d)(?:(?=\\d*[a-f])[\\da-f]{7,}|\\d{10,})\\b|\\b(?:10|172|192)(?:\\.\\d{1,3}){3}\\b",
   ].join("|"),
   "gi",
 );
@@ -189,10 +206,18 @@ const BOUNDS = /\b(?:less|greater|below|above|under|within|took|time[d ]* ?out|a
 // A runner gives the time of a slow test only.
 const TIMING = new RegExp(`\\s*[([] *(?:< ?)?\\d[\\d.]* ?${UNIT}(?: ?\\d[\\d.]* ?${UNIT})*[)\\]]`, "g");
 
+function withoutMeasures(text: string): string {
+  return ASSERTS.test(text) && !BOUNDS.test(text) ? text : text.replace(MEASURED, "#");
+}
+
 /** The line in a form that two runs of one failure share. */
 export function stable(line: string): string {
   const text = line.replace(PREFIX, "").replace(TIMING, "").replace(VOLATILE, "#");
-  const key = (ASSERTS.test(text) && !BOUNDS.test(text) && !TEST.test(text) ? text : text.replace(MEASURED, "#"))
+  // The numbers in a test's title tell it from its neighbours.
+  const title = TEST.test(text) ? / [>›] .*/.exec(testIn(text))?.[0] : undefined;
+  const key = (title ? text.split(title) : [text])
+    .map(withoutMeasures)
+    .join(title)
     .replace(/([-_=.─⎯])\1{2,}/g, "$1$1$1")
     .replace(/\s+/g, " ")
     .replace(/^(?:# ?)+|(?: #)+$/g, "")

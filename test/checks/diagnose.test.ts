@@ -110,7 +110,8 @@ describe("an aggregate", () => {
   });
 
   test("in the merge group leads to the group's own job and log", async () => {
-    const { pull, client, factsOf, causes, evidence } = setUp("all-green");
+    const { repo, pull, client, factsOf, causes, evidence } = setUp("all-green");
+    repo.rules.push({ mergeQueue: true });
     pull.check("unit", "SUCCESS", { log: "all is well" });
     pull.check("canary", "FAILURE", printing(B));
     pull.check("all-green");

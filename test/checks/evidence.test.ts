@@ -7,7 +7,7 @@ import { threadEvidence } from "../../core/repair/prompt.ts";
 import { readThreads } from "../../core/reviews/threads.ts";
 import { quoted } from "../../core/text.ts";
 import { actionsLog } from "../support/index.ts";
-import { digest, noise, setUp } from "./rig.ts";
+import { digest, noise, printing, setUp } from "./rig.ts";
 
 describe("evidence", () => {
   test("has the failed step, the errors and the annotations, without timestamps, colour or clean-up", async () => {
@@ -69,10 +69,54 @@ describe("evidence", () => {
     expect(text).not.toContain("secrets");
   });
 
+  test("has the failed step's own command, and not its variables", async () => {
+    const { pull, evidence } = setUp();
+    const header = [
+      "##[group]Run cd web",
+      "cd web",
+      "pnpm test --ci",
+      "shell: /usr/bin/bash -e {0}",
+      "env:",
+      "  CI: 1",
+    ];
+    const output = [
+      "##[group]Run the suites",
+      "one",
+      "two",
+      "Error: two broke",
+      "##[endgroup]",
+      "##[error]exit code 1",
+    ];
+    pull.check("test", "FAILURE", { log: [...header, "##[endgroup]", ...output].join("\n") });
+    const text = await evidence(pull);
+    expect(text).toMatch(/Its command: cd web\npnpm test --ci\nFrom its log.*Error: two broke/s);
+    expect(text).not.toContain("CI: 1");
+  });
+
+  test("a matrix shows its one failure once, and a quiet job leaves its room to a loud one", async () => {
+    const { pull, evidence } = setUp();
+    for (const node of [18, 20, 22]) pull.check(`test (${node})`, "FAILURE", printing(`Error: x is null (${node} ms)`));
+    pull.check("types", "FAILURE", printing(noise(2000, "src/a.ts(1,1): error TS2304: Cannot find name")));
+    const text = await evidence(pull);
+    expect(text.match(/x is null/g)).toHaveLength(1);
+    expect(text).toMatch(/With the same errors: test \(20\).*test \(22\)/);
+    expect(Buffer.byteLength(text)).toBeGreaterThan(15_000);
+  });
+
+  test("every one of 20 failing suites is shown, with its message", async () => {
+    const { pull, evidence } = setUp();
+    const suite = (n: number) =>
+      `FAIL s${n}.test.js\n  ● case ${n}\n\n    Expected: ${n}\n    Received: -${n}\n${noise(60, "      at node_modules/x.js")}`;
+    pull.check("test", "FAILURE", printing(Array.from({ length: 20 }, (_, n) => suite(n)).join("\n")));
+    const text = await evidence(pull);
+    expect([/FAIL s/g, /● case/g, /Received: -/g].map((pattern) => text.match(pattern)?.length)).toEqual([20, 20, 20]);
+  });
+
   test("30 loud jobs fit in 16 KB, and each is named", async () => {
     const { pull, evidence } = setUp();
-    const log = actionsLog("make", noise(3000, `error: ${"ü".repeat(300)}`));
-    for (let job = 10; job < 40; job++) pull.check(`job${job}`, "FAILURE", { log });
+    for (let job = 10; job < 40; job++) {
+      pull.check(`job${job}`, "FAILURE", printing(noise(100, `error: ${job} ${"ü".repeat(300)}`)));
+    }
     const text = await evidence(pull);
     expect(Buffer.byteLength(quoted(text))).toBeLessThanOrEqual(16_000);
     expect(text.match(/job\d\d: FAILURE/g)).toHaveLength(30);
