@@ -13,9 +13,9 @@ const HARMLESS_NAME =
 const ISSUED =
   /\b(gh[opsur]_|github_pat_|glpat-|npm_|sk-|[rs]k_live_|xox[a-z]-|AKIA|ASIA|AIza)(?=[\w-]*[A-Z\d])[\w-]{16,}/g;
 const URL_PASSWORD = /:\/\/[^\s/:@]*:([^\s/]+)@/g;
-/** One word, a variable's name, a number, a path whose first folder is a plain word, or an address with no login or query in it. */
+/** One word, a number, a path whose first folder is a plain word, or an address with no login or query in it. */
 const PLAIN =
-  /^([A-Za-z][a-z]{0,14}|[A-Z]{1,15}|[A-Z]+(_[A-Z]+)+|[\d.]{1,15}|(~|\.{0,2})\/\.?[A-Za-z][a-z]*\/.*|\w+:\/\/[\w.:-]+(\/[a-z\d]{0,12})*)$/;
+  /^([A-Za-z][a-z]{0,14}|[A-Z]{1,15}|[\d.]{1,15}|(~|\.{0,2})\/\.?[A-Za-z][a-z]*\/.*|\w+:\/\/[\w.:-]+(\/[a-z\d]{0,12})*)$/;
 const PEM_FRAME = /^-----[A-Z ]+-----$/;
 
 /** Whether `value` could be a secret at all. Masking "postgres" or "true" would only garble what the agent reads. */

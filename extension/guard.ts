@@ -23,7 +23,8 @@ function storedKeys(): string[] {
   } catch {
     // There is no such file, or another Pi is writing it. The keys that were read before the turn are still masked.
   }
-  return keys.filter(couldBeSecret);
+  // Pi also takes the name of a variable, or a command, for a key.
+  return keys.filter((key) => couldBeSecret(key) && !/^[!$]/.test(key) && !(key in process.env));
 }
 
 /** The key that this Pi sends for its model, wherever it comes from, and all its stored logins. */
@@ -70,6 +71,9 @@ export class RepairGuard {
       // Only new Pi has `structuredContent`. An OAuth token can have been refreshed since the turn began.
       const { content, details, structuredContent } = event as typeof event & { structuredContent?: unknown };
       return maskStrings({ content, details, structuredContent }, [...guards.secrets, ...storedKeys()]);
+    });
+    pi.on("agent_start", () => {
+      this.#lastReply = undefined;
     });
     pi.on("message_end", ({ message }) => {
       if (message.role === "assistant") this.#lastReply = message;

@@ -127,9 +127,11 @@ export class GitHub {
     return { ...config, [variable]: (await this.#token(host)).value };
   }
 
-  /** The token that this client sends to `host`, so that a repair can mask it. */
-  async token(host: string): Promise<string> {
-    return (await this.#token(host)).value;
+  /** This client's token for `host`, and those of gh's other accounts there, so that a repair can mask them. */
+  async tokens(host: string): Promise<string[]> {
+    const others = (await readAccounts(host, this.env)).all.map((login) => this.as(host, login));
+    const read = await Promise.allSettled([this, ...others].map((client) => client.#token(host)));
+    return read.flatMap((token) => (token.status === "fulfilled" ? token.value.value : []));
   }
 
   /** Whether `host` is github.com or one that gh is signed in to. */

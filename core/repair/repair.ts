@@ -13,7 +13,7 @@ import { couldBeSecret, mask, secretsIn } from "../secrets.ts";
 import { messageOf, oneLine, plain } from "../text.ts";
 import { type Agent, type Conversation, type Guards, NeverStarted } from "./agent.ts";
 import { readBriefing } from "./briefing.ts";
-import { refusalOf } from "./preflight.ts";
+import { NotYet, refusalOf } from "./preflight.ts";
 import { repairPrompt, steeringMessage } from "./prompt.ts";
 import { type Reaper, startReaper } from "./reaper.ts";
 import type { Refusal, Repairer, RepairJob, Turn } from "./repairer.ts";
@@ -90,7 +90,7 @@ async function prepare(
   agent.expectModel();
   const added = { ...(await github.envFor(facts.ref.host)), ...reaper.env, ...UNATTENDED };
   const inherited = { ...agent.env(), ...added };
-  secrets.push(await github.token(facts.ref.host), ...secretsIn(agent.env()), ...secretsIn(added));
+  secrets.push(...(await github.tokens(facts.ref.host)), ...secretsIn(agent.env()));
 
   const setupCommand = settings.setupCommand && reaper.prelude + settings.setupCommand;
   const request = { facts, env: inherited, signal, progress, report };
@@ -126,6 +126,7 @@ class RepairTurn implements Turn {
   readonly #keep: () => void;
   #stage: "prepared" | "sent" | "over" = "prepared";
   #isOverBudget = false;
+  #isDropped = false;
 
   /** A turn that is not run is dropped on `signal`, or after a while. */
   constructor(prepared: Prepared, signal: AbortSignal) {
@@ -135,11 +136,15 @@ class RepairTurn implements Turn {
       this.#isOverBudget = !job.onCost(this.#tally.cost);
       if (this.#isOverBudget && goesOn) this.#budget.abort(new CutOff("over_budget"));
     });
-    const unused = setTimeout(reaper.reap, UNUSED_MS).unref();
-    signal.addEventListener("abort", reaper.reap);
+    const drop = () => {
+      this.#isDropped = true;
+      void reaper.reap();
+    };
+    const unused = setTimeout(drop, UNUSED_MS).unref();
+    signal.addEventListener("abort", drop);
     this.#keep = () => {
       clearTimeout(unused);
-      signal.removeEventListener("abort", reaper.reap);
+      signal.removeEventListener("abort", drop);
     };
   }
 
@@ -171,6 +176,7 @@ class RepairTurn implements Turn {
   async #converse(signal: AbortSignal): Promise<Ending> {
     const { job, agent, space, pi, guards, prompt } = this.#prepared;
     const tally = this.#tally;
+    if (this.#isDropped) throw new NotYet("The repair was prepared too long ago.");
     // The user can change their checkout in a turn of their own, so the last look comes after every wait.
     await agent.whenFree?.(signal);
     do await space.expectUnchanged();

@@ -11,7 +11,7 @@ vi.mock("../../core/repair/reaper.ts", async (original) => {
   return { startReaper: () => ({ ...startReaper(), env: {} }) };
 });
 
-const rig = useRig({ piSettings: { retry: { enabled: false } } });
+const rig = useRig({ otherLogins: ["teammate"], piSettings: { retry: { enabled: false } } });
 const SECRET = "q7Zp-4Lm9Xw2Rt";
 
 let restore: (() => void)[] = [];
@@ -53,14 +53,21 @@ test("secrets reach neither the provider, the transcript nor the record, and the
   override("auth.json", { other: { type: "api_key", key: "stored-key-1234" } }, "{}");
   const env = { PAY_SECRET: SECRET, DEV_KEY: "dev-only-1234", DB_PASSWORD: "postgres" };
   model.script = turn(
-    bash("env; gh auth token; cat .env compose.yml; exit 1"),
+    bash('env; gh auth token; cat .env compose.yml "$GH_CONFIG_DIR/hosts.yml"; exit 1'),
     call("read", { path: join(machine.agentDir, "models.json") }),
     bash('cat "$PI_CODING_AGENT_DIR/auth.json"; seq 3000; echo "$PAY_SECRET"'),
   );
   const setupCommand = "echo MAIL_TOKEN=copied-$((1200 + 34)) > .env";
   await rig.repair(pull, { env, settings: { setupCommand } });
   const seen = JSON.stringify(model.requests.map(({ messages }) => messages)) + machine.read(rig.paths(pull).session);
-  for (const secret of [SECRET, API_KEY, github.token(), "stored-key-1234", "copied-1234"]) {
+  for (const secret of [
+    SECRET,
+    API_KEY,
+    github.token(),
+    github.token("github.com", "teammate"),
+    "stored-key-1234",
+    "copied-1234",
+  ]) {
     expect(seen).not.toContain(secret);
   }
   for (const line of ["PAY_SECRET=***", "MAIL_TOKEN=***", "DB_PASSWORD=postgres", "key: dev-only-1234"]) {
@@ -71,6 +78,17 @@ test("secrets reach neither the provider, the transcript nor the record, and the
   expect(await rig.repair(pull, { env })).toMatchObject({ words: "Is *** the sandbox's key?" });
   const failing = { env, settings: { setupCommand: 'echo "got $PAY_SECRET"; false' } };
   expect((await rig.refusal(pull, failing))?.refused).toContain("got ***");
+});
+
+test("the child's gh and git act as the watch's account, though another is active", async () => {
+  const { model, github } = rig.world;
+  const pull = await rig.world.project({ private: true, author: "teammate" });
+  model.script = turn(bash("gh api user --jq .login"), bash(FIX));
+  const before = github.requests.length;
+  expect(await rig.repair(pull, { account: "teammate" })).toMatchObject({ pushed: [{ subject: "Fix the value" }] });
+  expect(rig.results()[0]?.trim()).toBe("teammate");
+  const tokens = github.requests.slice(before).flatMap(({ kind, token }) => (kind === "git" && token) || []);
+  expect(new Set(tokens)).toEqual(new Set([github.token("github.com", "teammate")]));
 });
 
 test("no prompt is sent to a Pi that could not parse its settings, and so lacks the guards", async () => {

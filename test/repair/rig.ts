@@ -20,6 +20,8 @@ const never = new AbortController().signal;
 export type JobOptions = Partial<Omit<RepairJob, "settings">> & {
   settings?: object;
   env?: Record<string, string>;
+  /** The gh account that the watch keeps to. */
+  account?: string;
   launcher?: Partial<Launcher>;
   signal?: AbortSignal;
 };
@@ -48,9 +50,9 @@ export function useRig(options: MachineOptions = {}) {
       rememberCheckout(rig.world.machine.agentDir, parsePrUrl(pull.url), { path, project: trusted ? path : undefined });
       return path;
     },
-    async prepare(pull: Pull, { settings, env, launcher, signal = never, ...job }: JobOptions = {}) {
+    async prepare(pull: Pull, { settings, env, launcher, account, signal = never, ...job }: JobOptions = {}) {
       const repairer = childRepairer({
-        github: rig.client(),
+        github: rig.client().as(pull.repo.host, account),
         agentDir: rig.world.machine.agentDir,
         paths: rig.paths(pull),
         launcher: () => ({ ...rig.launcher(env), ...launcher }),
