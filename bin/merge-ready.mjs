@@ -1,12 +1,17 @@
 #!/usr/bin/env node
 import module from "node:module";
+import { requireCompiled } from "./compiled.mjs";
+
+// Node 20 cannot strip types, and later versions refuse to under node_modules.
+function importSources() {
+  // require is used since import would first scan the whole bundle for its exports.
+  const { createJiti } = module.createRequire(import.meta.url)("jiti");
+  return createJiti(import.meta.url, { interopDefault: false }).import("../cli/main.ts");
+}
 
 module.enableCompileCache?.();
 try {
-  // Node 20 cannot strip types, and later versions refuse to under node_modules.
-  // require is used since import would first scan the whole bundle for its exports.
-  const { createJiti } = module.createRequire(import.meta.url)("jiti");
-  const { main } = await createJiti(import.meta.url, { interopDefault: false }).import("../cli/main.ts");
+  const { main } = requireCompiled("cli") ?? (await importSources());
   process.exitCode = await main(process.argv.slice(2));
 } catch (error) {
   console.error(`merge-ready cannot load: ${error.message}\nRun \`npm install\` in its folder, or install it again.`);

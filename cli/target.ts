@@ -1,24 +1,33 @@
-import { setFlagsFromString } from "node:v8";
+import { urlArgument } from "../core/args.ts";
 import type { GitHub } from "../core/github/client.ts";
-import { readToken } from "../core/github/login.ts";
-import { type PrRef, parsePrUrl } from "../core/pr.ts";
+import { startEarly } from "../core/github/early.ts";
+import { type PrRef, parsePrUrl, prUrl } from "../core/pr.ts";
 import { headline, renderStatus } from "../core/readiness/render.ts";
 import type { Reading, Status } from "../core/readiness/status.ts";
 import { paint } from "./paint.ts";
 import { EXIT } from "./usage.ts";
 
+const PR_NUMBER = /^#?([1-9]\d{0,8})$/;
 const COLOURS = { ready: "green", blocked: "red", pending: "yellow", unknown: "magenta" } as const;
 
-/** A client whose token `gh` has been reading while the client's libraries load. */
+/** A client whose connection and token have been under way while its libraries loaded. */
 export async function connect(url?: string): Promise<GitHub> {
-  const host = url === undefined ? (process.env.GH_HOST ?? "github.com") : parsePrUrl(url).host;
-  const token = readToken(host, process.env);
-  // The first request meets the same failure, and reports it.
-  token.catch(() => {});
-  const { GitHub } = await import("../core/github/client.ts");
-  // Node would spend 70 ms optimizing undici's WebAssembly parser, and wait for that at exit.
-  if (!process.versions.bun) setFlagsFromString("--liftoff-only");
-  return new GitHub({ early: { host, token } });
+  if (url !== undefined) await startEarly(parsePrUrl(url).host, process.env);
+  return (await import("./client.ts")).briefClient(process.env);
+}
+
+/** A PR's URL, from a URL or from its number in the current folder's repository. */
+export async function urlOf(word: string): Promise<string> {
+  const number = Number(PR_NUMBER.exec(word)?.[1]);
+  if (!number) return word;
+  const { currentRepo } = await import("../core/status/current.ts");
+  return prUrl({ ...(await currentRepo(await connect(), process.cwd())), number });
+}
+
+/** The URL of the PR that a command names: with --url, or as its only word, which may be a number. */
+export async function prArgument(url: string | undefined, words: string[], usage: string): Promise<string | undefined> {
+  const [word, extra] = words;
+  return url === undefined && word && !extra && PR_NUMBER.test(word) ? urlOf(word) : urlArgument(url, words, usage);
 }
 
 /** The PR at `url`, or the current branch's. */

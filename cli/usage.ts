@@ -11,7 +11,7 @@ export const EXIT = { ready: 0, blocked: 1, pending: 2, unknown: 3, error: 4 } a
 
 export const COMMANDS: Record<string, Command> = {
   status: {
-    usage: "merge-ready status [URL] [--json]",
+    usage: "merge-ready status [URL] [--json] [--record FILE]",
     about: "Say whether the PR can merge. Exits 0 if ready, 1 if blocked, 2 if pending, 3 if unknown.",
     load: () => import("./commands/status.ts"),
   },

@@ -17,11 +17,21 @@ import { complete, help, STATUS, SUBCOMMANDS } from "./usage.ts";
 
 const loadApp = lazy(() => import("./app.ts"));
 
+const loadEarly = lazy(() => import("../core/github/early.ts"));
+
+/** The connection for the first PR that is asked about opens while the rest loads. */
+async function startEarly(url = ""): Promise<void> {
+  const host = URL.parse(url)?.host;
+  if (host) await (await loadEarly()).startEarly(host, process.env);
+}
+
 export default function mergeReady(pi: ExtensionAPI): void {
   const bar = new Bar();
   let loading: Promise<App> | undefined;
-  const app = () => {
-    loading ??= loadApp().then(({ App }) => new App(pi, bar), explainLoad);
+  const app = (url?: string) => {
+    loading ??= startEarly(url)
+      .then(loadApp)
+      .then(({ App }) => new App(pi, bar), explainLoad);
     return loading;
   };
 
@@ -57,11 +67,15 @@ function explainLoad(error: unknown): never {
   throw new Error(`pi-merge-ready lacks its dependencies. Run \`npm install\` in ${packageRoot}, then /reload.`);
 }
 
-async function dispatch(words: string[], ctx: ExtensionCommandContext, app: () => Promise<App>): Promise<void> {
+async function dispatch(
+  words: string[],
+  ctx: ExtensionCommandContext,
+  app: (url?: string) => Promise<App>,
+): Promise<void> {
   const named = SUBCOMMANDS.get(words[0] ?? "");
   try {
     if (words[0] === "help" || words.includes("--help") || words.includes("-h")) return say(ctx, help());
-    const loaded = await app();
+    const loaded = await app(words.find((word) => word.startsWith("https://")));
     await (await (named ?? STATUS).load()).run(named ? words.slice(1) : words, ctx, loaded);
   } catch (error) {
     say(ctx, messageOf(error), "error");

@@ -48,7 +48,10 @@ export type ThreadsParams = Static<typeof ThreadsParams>;
 
 type Run<Params> = (params: Params, ctx: ExtensionContext, app: App, signal?: AbortSignal) => Promise<string>;
 
-function executor<Params>(app: () => Promise<App>, module: () => Promise<{ run: Run<Params> }>) {
+function executor<Params extends { url?: string }>(
+  app: (url?: string) => Promise<App>,
+  module: () => Promise<{ run: Run<Params> }>,
+) {
   const load = lazy(module);
   return async (
     _id: string,
@@ -58,7 +61,7 @@ function executor<Params>(app: () => Promise<App>, module: () => Promise<{ run: 
     ctx: ExtensionContext,
   ) => {
     // The app goes first, since its failure to load gives the remedy.
-    const loaded = await app();
+    const loaded = await app(params.url);
     const text = await (await load()).run(params, ctx, loaded, signal);
     return { content: [{ type: "text" as const, text }], details: undefined };
   };

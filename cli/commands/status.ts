@@ -1,9 +1,16 @@
-import { parseFlags, urlArgument } from "../../core/args.ts";
-import { connect, readTarget, report } from "../target.ts";
+import { parseFlags } from "../../core/args.ts";
+import { connect, prArgument, readTarget, refOf, report } from "../target.ts";
+
+const FLAGS = { url: { type: "string" }, json: { type: "boolean" }, record: { type: "string" } } as const;
 
 export async function run(args: string[], usage: string): Promise<number> {
-  const { values, positionals } = parseFlags(args, { url: { type: "string" }, json: { type: "boolean" } }, usage);
-  const url = urlArgument(values.url, positionals, usage);
-  const { status } = await readTarget(await connect(url), url);
+  const { values, positionals } = parseFlags(args, FLAGS, usage);
+  const url = await prArgument(values.url, positionals, usage);
+  const github = await connect(url);
+  if (values.record === undefined) return report((await readTarget(github, url)).status, values.json);
+
+  const { recordStatus } = await import("../../core/status/recording.ts");
+  const { status } = await recordStatus(await refOf(github, url), values.record, process.env);
+  console.error(`GitHub's replies are in ${values.record}, without the token. Read it before you share it.`);
   return report(status, values.json);
 }

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { parseFlags, urlArgument } from "../../core/args.ts";
+import { parseFlags } from "../../core/args.ts";
 import { prUrl } from "../../core/pr.ts";
 import { isTemporary } from "../../core/readiness/facts.ts";
 import { headline } from "../../core/readiness/render.ts";
 import type { Reading } from "../../core/readiness/status.ts";
 import { oneLine } from "../../core/text.ts";
-import { connect, readTarget, report } from "../target.ts";
+import { connect, prArgument, readTarget, report } from "../target.ts";
 
 const FLAGS = {
   url: { type: "string" },
@@ -36,7 +36,7 @@ function pauseAfter({ status, gaps }: Reading, reads: number): number {
 export async function run(args: string[], usage: string): Promise<number> {
   const { values, positionals } = parseFlags(args, FLAGS, usage);
   const end = Date.now() + parseTimeout(values.timeout);
-  let url = urlArgument(values.url, positionals, usage);
+  let url = await prArgument(values.url, positionals, usage);
   const github = await connect(url);
   let told = "";
   for (let reads = 0; ; reads++) {

@@ -1,10 +1,10 @@
 import { addAbortListener } from "node:events";
 import { Octokit } from "@octokit/core";
-import { EnvHttpProxyAgent, fetch as undiciFetch } from "undici";
 import * as z from "zod";
 import { ghCredentials } from "../git/access.ts";
 import { withConfig } from "../git/git.ts";
 import type { Env } from "../paths.ts";
+import { preconnect, takeToken } from "./early.ts";
 import {
   type GitHubFault,
   type GraphqlError,
@@ -18,8 +18,9 @@ import {
   rateLimited,
   type TokenSource,
 } from "./fault.ts";
-import { isCloud, readAccounts, readToken, readTokenOf, type Token, tokenVariables } from "./login.ts";
+import { apiHost, isCloud, readAccounts, readToken, readTokenOf, type Token, tokenVariables } from "./login.ts";
 import { withRetries } from "./retry.ts";
+import { proxiedFetch } from "./transport.ts";
 
 // GitHub itself cuts a request off at 10 s.
 const DEADLINE_MS = 12_000;
@@ -58,8 +59,6 @@ export interface RateLimit {
 export interface ClientOptions {
   env?: Env;
   fetch?: typeof fetch;
-  /** A token that is already being read, so that `gh` can run while this module loads. */
-  early?: { host: string; token: Promise<Token> };
 }
 
 export interface CallOptions {
@@ -77,7 +76,7 @@ type Account = { parent: GitHub; host: string; login: string };
 export class GitHub {
   /** Each is told of every GraphQL request when it ends, with the points that GitHub says it cost, or else 1. */
   readonly meters: Set<(host: string, points: number) => void> = new Set();
-  readonly #shared: { env: Env; fetch: typeof fetch; accounts: Map<string, GitHub> };
+  readonly #shared: { env: Env; fetch: typeof fetch; ownsSockets: boolean; accounts: Map<string, GitHub> };
   readonly #account?: Account;
   readonly #tokens = new Map<string, Promise<Token>>();
   /** The rate limits that were hit, by host and API. */
@@ -85,9 +84,10 @@ export class GitHub {
   readonly #limits = new Map<string, RateLimit>();
   readonly #octokit = new Octokit({ userAgent: "pi-merge-ready", log: silence() });
 
-  constructor({ env = process.env, fetch = proxiedFetch(env), early }: ClientOptions = {}, account?: Account) {
-    if (early) this.#keep(early.host, early.token);
-    this.#shared = account ? account.parent.#shared : { env, fetch, accounts: new Map([["", this]]) };
+  constructor({ env = process.env, fetch }: ClientOptions = {}, account?: Account) {
+    this.#shared = account
+      ? account.parent.#shared
+      : { env, fetch: fetch ?? proxiedFetch(env), ownsSockets: !fetch, accounts: new Map([["", this]]) };
     this.#account = account;
   }
 
@@ -207,12 +207,11 @@ export class GitHub {
   }
 
   #token(host: string): Promise<Token> {
+    const known = this.#tokens.get(host);
+    if (known) return known;
+    const { env } = this;
     const login = this.#account?.host === host && this.#account.login;
-    const read = () => (login ? readTokenOf(login, host, this.env) : readToken(host, this.env));
-    return this.#tokens.get(host) ?? this.#keep(host, read());
-  }
-
-  #keep(host: string, token: Promise<Token>): Promise<Token> {
+    const token = login ? readTokenOf(login, host, env) : (takeToken(host, env) ?? readToken(host, env));
     token.catch(() => this.#tokens.delete(host));
     this.#tokens.set(host, token);
     return token;
@@ -235,9 +234,10 @@ export class GitHub {
     const limit = this.#exhausted.get(budget);
     if (limit?.until && limit.until > Date.now()) throw limit;
 
+    if (this.#shared.ownsSockets) preconnect(host, this.env);
     const token = await unlessCancelled(this.#token(host), signal);
     const headers = { authorization: `token ${token.value}` };
-    const baseUrl = isCloud(host) ? `https://api.${host}` : `https://${host}/api${isGraphql ? "" : "/v3"}`;
+    const baseUrl = `https://${apiHost(host)}${isCloud(host) ? "" : isGraphql ? "/api" : "/api/v3"}`;
     const deadline = AbortSignal.timeout(stream ? DOWNLOAD_DEADLINE_MS : DEADLINE_MS);
     const both = signal ? AbortSignal.any([signal, deadline]) : deadline;
     const request = { fetch: this.#shared.fetch, signal: both, parseSuccessResponseBody: !stream };
@@ -282,20 +282,6 @@ function checked<T>(schema: z.ZodType<T>, data: unknown): T {
   const result = schema.safeParse(data);
   if (result.success) return result.data;
   throw outage(`GitHub's reply is incomplete at "${result.error.issues[0]?.path.join(".")}"`);
-}
-
-// Node's own fetch ignores HTTPS_PROXY, and drops an idle connection after 4 s.
-function proxiedFetch(env: Env): typeof fetch {
-  let dispatcher: EnvHttpProxyAgent | undefined;
-  return (async (url: string, init: object) => {
-    // Made here, so that a malformed proxy is reported as a fault of the request.
-    dispatcher ??= new EnvHttpProxyAgent({
-      httpsProxy: env.https_proxy ?? env.HTTPS_PROXY,
-      noProxy: env.no_proxy ?? env.NO_PROXY,
-      keepAliveTimeout: 55_000,
-    });
-    return undiciFetch(url, { ...init, dispatcher });
-  }) as unknown as typeof fetch;
 }
 
 // Octokit's deprecation warnings would be written over Pi's screen.

@@ -15,6 +15,10 @@ export function isCloud(host: string): boolean {
   return host === "github.com" || host.endsWith(".ghe.com");
 }
 
+export function apiHost(host: string): string {
+  return isCloud(host) ? `api.${host}` : host;
+}
+
 /** The variables that gh takes a token for `host` from, in its order. */
 export function tokenVariables(host: string): [string, string] {
   return isCloud(host) ? ["GH_TOKEN", "GITHUB_TOKEN"] : ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];

@@ -1,5 +1,4 @@
 import { createTRPCClient, httpLink, type TRPCClient } from "@trpc/client";
-import open from "open";
 import { Agent, fetch } from "undici";
 import type { AppRouter } from "../../server/routers/app.ts";
 import type { Env } from "../paths.ts";
@@ -43,6 +42,7 @@ export async function openPage({ url, api }: Running, env: Env): Promise<void> {
   try {
     // Other users can read a command line, so it carries a ticket that works once, and not the token.
     const ticket = await api.supervisor.ticket.mutate();
+    const { default: open } = await import("open");
     (await open(new URL(`/open/${ticket}`, url).href)).on("error", () => {});
   } catch {
     // The caller has shown the URL.

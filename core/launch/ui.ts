@@ -11,7 +11,7 @@ import { uiStamp } from "./edition.ts";
 
 const SOURCES = ["app", "core", "server", "scripts", "next.config.ts", "postcss.config.mjs", "tsconfig.json"];
 // The tests' tools are most of the download, and the build needs none of them.
-const FOR_TESTS = /pi-coding-agent|playwright|biome|vitest|graphql|husky|fast-check|selfsigned/;
+const FOR_TESTS = /pi-coding-agent|playwright|biome|vitest|graphql|husky|fast-check|selfsigned|rolldown/;
 const STEP_MS = 15 * 60_000;
 
 export type Progress = (text: string) => void;
@@ -38,7 +38,7 @@ async function copySources(to: string): Promise<void> {
   const tools = Object.entries(devDependencies).filter(([name]) => !FOR_TESTS.test(name));
   const manifest = {
     type,
-    scripts: { build: scripts.build },
+    scripts: { build: scripts["build:ui"] },
     dependencies,
     devDependencies: Object.fromEntries(tools),
   };

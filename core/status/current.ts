@@ -33,6 +33,19 @@ async function baseOf(github: GitHub, { chosenBase, remotes }: Branch): Promise<
   }
 }
 
+const NO_REMOTE =
+  "No remote is on github.com or on a host that gh is signed in to. Run `gh auth login -h HOST`, or pass a pull request URL.";
+
+/** The repository that a bare PR number means in `cwd`, by gh's rule. Throws where there is none. */
+export async function currentRepo(github: GitHub, cwd: string): Promise<RepoRef> {
+  const local = await readBranch(cwd, github.env);
+  if (typeof local === "string" || "error" in local)
+    throw new Error(outside(local).status.openItems[0]?.details?.[0]?.label);
+  const base = await baseOf(github, local);
+  if (!base) throw new Error(NO_REMOTE);
+  return base;
+}
+
 /** The verdict on the PR of the branch that is checked out in `cwd`, afresh. Rejects only when cancelled. */
 export async function readCurrent(github: GitHub, cwd: string, { signal }: CallOptions = {}): Promise<CurrentReading> {
   const local = await readBranch(cwd, github.env);
@@ -44,11 +57,7 @@ export async function readCurrent(github: GitHub, cwd: string, { signal }: CallO
     repo: base?.repo,
     branch: local.name && oneLine(local.name, 255),
   };
-  if (!base) {
-    const why =
-      "No remote is on github.com or on a host that gh is signed in to. Run `gh auth login -h HOST`, or pass a pull request URL.";
-    return noPullRequest(target, Date.now(), why);
-  }
+  if (!base) return noPullRequest(target, Date.now(), NO_REMOTE);
 
   const branch = { ...local, remotes: local.remotes.filter((remote) => remote.host === base.host) };
   const { name } = branch;
