@@ -19,17 +19,12 @@ const loadApp = lazy(() => import("./app.ts"));
 
 const loadEarly = lazy(() => import("../core/github/early.ts"));
 
-/** The connection for the first PR that is asked about opens while the rest loads. */
-async function startEarly(url = ""): Promise<void> {
-  const host = URL.parse(url)?.host;
-  if (host) await (await loadEarly()).startEarly(host, process.env);
-}
-
 export default function mergeReady(pi: ExtensionAPI): void {
   const bar = new Bar();
   let loading: Promise<App> | undefined;
-  const app = (url?: string) => {
-    loading ??= startEarly(url)
+  const app = (words: string[] = []) => {
+    loading ??= loadEarly()
+      .then(({ startEarlyFor }) => startEarlyFor(words, process.env))
       .then(loadApp)
       .then(({ App }) => new App(pi, bar), explainLoad);
     return loading;
@@ -70,12 +65,12 @@ function explainLoad(error: unknown): never {
 async function dispatch(
   words: string[],
   ctx: ExtensionCommandContext,
-  app: (url?: string) => Promise<App>,
+  app: (words?: string[]) => Promise<App>,
 ): Promise<void> {
   const named = SUBCOMMANDS.get(words[0] ?? "");
   try {
     if (words[0] === "help" || words.includes("--help") || words.includes("-h")) return say(ctx, help());
-    const loaded = await app(words.find((word) => word.startsWith("https://")));
+    const loaded = await app(words);
     await (await (named ?? STATUS).load()).run(named ? words.slice(1) : words, ctx, loaded);
   } catch (error) {
     say(ctx, messageOf(error), "error");

@@ -49,7 +49,7 @@ export type ThreadsParams = Static<typeof ThreadsParams>;
 type Run<Params> = (params: Params, ctx: ExtensionContext, app: App, signal?: AbortSignal) => Promise<string>;
 
 function executor<Params extends { url?: string }>(
-  app: (url?: string) => Promise<App>,
+  app: (words?: string[]) => Promise<App>,
   module: () => Promise<{ run: Run<Params> }>,
 ) {
   const load = lazy(module);
@@ -61,7 +61,7 @@ function executor<Params extends { url?: string }>(
     ctx: ExtensionContext,
   ) => {
     // The app goes first, since its failure to load gives the remedy.
-    const loaded = await app(params.url);
+    const loaded = await app([params.url ?? ""]);
     const text = await (await load()).run(params, ctx, loaded, signal);
     return { content: [{ type: "text" as const, text }], details: undefined };
   };

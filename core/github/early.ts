@@ -89,6 +89,12 @@ export async function startEarly(host: string, env: Env): Promise<void> {
   await nextTurn();
 }
 
+/** The same for a command whose words name a PR by its URL. Otherwise its host is not known yet. */
+export async function startEarlyFor(words: string[], env: Env): Promise<void> {
+  const host = words.map((word) => /^https:\/\/([\w.-]+)\/[^/]+\/[^/]+\/pull\//.exec(word)?.[1]).find(Boolean);
+  if (host) await startEarly(host, env);
+}
+
 /** The token that `startEarly` asked gh for, once. */
 export function takeToken(host: string, env: Env): Promise<Token> | undefined {
   const early = tokens.get(host);

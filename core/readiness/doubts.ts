@@ -1,6 +1,6 @@
 import { oneLine, shortOid } from "../text.ts";
 import type { Judged } from "./checks.ts";
-import { type Facts, type Gap, openThreads } from "./facts.ts";
+import { canMerge, type Facts, type Gap, openThreads } from "./facts.ts";
 
 const KNOWN = {
   state: ["OPEN"],
@@ -55,7 +55,10 @@ export function doubtsOf(facts: Facts, judged: Judged): Gap[] {
   if (/^(already_)?merged?$/i.test(facts.queue.ejection?.reason ?? "")) {
     gaps.push({ kind: "unsettled", message: "The merge queue is merging it. Try again in a moment." });
   }
-  if (rules.gap && !rules.conversations && openThreads(facts).length) {
+  if (rules.gap && canMerge(facts) && facts.mayBypass) {
+    const message = `You may bypass the base's rules, and whether the PR meets them is unknown. ${rules.gap.message}`;
+    gaps.push({ ...rules.gap, message });
+  } else if (rules.gap && !rules.conversations && openThreads(facts).length) {
     const message = `A review thread is open, and whether the base's rules require resolving it is unknown. ${rules.gap.message}`;
     gaps.push({ ...rules.gap, message });
   }

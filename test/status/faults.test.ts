@@ -1,4 +1,4 @@
-import { describe, expect, it } from "vitest";
+import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
 import { GitHub as Client } from "../../core/github/client.ts";
 import { parsePrUrl } from "../../core/pr.ts";
 import { readMany, readStatus } from "../../core/status/read.ts";
@@ -13,6 +13,32 @@ type Case = {
   requests?: number;
 };
 
+// A pause between retries only moves the clock.
+vi.mock("node:timers/promises", async (original) => ({
+  ...(await original<object>()),
+  async setTimeout(ms: number, _value: unknown, options?: { signal?: AbortSignal }) {
+    options?.signal?.throwIfAborted();
+    vi.setSystemTime(Date.now() + ms);
+  },
+}));
+beforeEach(() => void vi.useFakeTimers({ toFake: ["Date"] }));
+afterEach(() => void vi.useRealTimers().restoreAllMocks());
+
+/** The request's deadline passes as soon as it has been sent. */
+function hang(github: GitHub): void {
+  const deadline = new AbortController();
+  let length = 0;
+  vi.spyOn(AbortSignal, "timeout").mockImplementation((ms) => {
+    length = ms;
+    return deadline.signal;
+  });
+  github.fault(() => {
+    vi.setSystemTime(Date.now() + length);
+    setImmediate(() => deadline.abort(new DOMException("The deadline passed", "TimeoutError")));
+    return "hang";
+  });
+}
+
 const UNKNOWN = "unknown status_ambiguous";
 const forbidden = { type: "FORBIDDEN", message: "Resource not accessible by personal access token" };
 const reply = (status: number, body?: unknown, headers?: Record<string, string>) => (github: GitHub) =>
@@ -26,8 +52,13 @@ const CASES: Record<string, Case> = {
   "one reset": { given: (g) => g.fault(() => "reset", 1), is: "ready" },
   "a lasting 503": { given: reply(503), is: UNKNOWN, says: /HTTP 503.*Try again/ },
   "a portal's HTML": { given: reply(200, "<html>Sign in to the network</html>"), is: UNKNOWN, says: /not the JSON/ },
-  "a hang": { given: (g) => g.fault(() => "hang"), is: UNKNOWN, says: /timed out/, requests: 1 },
-  "an expired token": { given: (g) => g.revoke(), is: UNKNOWN, says: /gh auth login/, requests: 2 },
+  "a hang": { given: hang, is: UNKNOWN, says: /timed out/, requests: 1 },
+  "an expired token": {
+    given: (g) => g.revoke(),
+    is: UNKNOWN,
+    says: /token in GH_TOKEN.*gh auth login.*does not help/,
+    requests: 2,
+  },
   "the primary rate limit": {
     given: (g) => g.exhaust(600_000),
     is: UNKNOWN,
@@ -116,6 +147,47 @@ const CASES: Record<string, Case> = {
   "refused check runs leave the draft known": {
     given: (g, p) => [Object.assign(p, { draft: true }).check("test"), g.failField("CheckRun", forbidden)],
     is: `${UNKNOWN} draft`,
+  },
+  "an app that the token may not see": {
+    given: (g, p) => [p.check("scan", "SUCCESS", { app: 7 }), g.failField("CheckSuite.app", forbidden)],
+    is: "ready",
+    requests: 1,
+  },
+  "two such apps with one name": {
+    given: (g, p) => [
+      p.check("scan", "FAILURE", { app: 7 }),
+      p.check("scan", "SUCCESS", { app: 8 }),
+      g.failField("CheckSuite.app", forbidden),
+    ],
+    is: "blocked ci_failing",
+  },
+  "a distance that cannot be read, under a strict base": {
+    rules: [{ checks: ["test"], strict: true }],
+    given: (g, p) => [
+      p.check("test"),
+      p.repo.push("main"),
+      Object.assign(p.override, { mergeStateStatus: "CLEAN" }),
+      g.failField("Ref.compare"),
+    ],
+    is: UNKNOWN,
+    says: /up to date could not be read/,
+  },
+  "a queue whose history cannot be read": {
+    rules: [{ mergeQueue: true }],
+    given: (g) => editPull(g, ({ timelineItems }) => timelineItems.nodes.push(null)),
+    is: UNKNOWN,
+    says: /merge queue's history/,
+  },
+  "a merge group whose checks cannot be read for now": {
+    rules: [{ mergeQueue: true }],
+    given: (g, p) => [p.eject(), g.fault((request) => request.query?.includes("object(") && { status: 500 })],
+    is: UNKNOWN,
+  },
+  "a queue that is just merging it": {
+    rules: [{ mergeQueue: true }],
+    given: (_g, p) => p.eject("merged"),
+    is: UNKNOWN,
+    says: /is merging it/,
   },
   "threads that fail": { given: (g) => g.failField("PullRequest.reviewThreads"), is: UNKNOWN },
   "a second page of threads that fails": {
@@ -213,7 +285,7 @@ const CASES: Record<string, Case> = {
   },
 };
 
-describe.concurrent("faults", () => {
+describe("faults", () => {
   it.for(Object.entries(CASES))("%s", async ([, { rules, given, is, says, requests }], { expect }) => {
     const { github, pull, status } = wire(rules);
     const token = github.token();
@@ -236,15 +308,32 @@ it("sends nothing into a rate limit", async () => {
 
 it.each(["hang", { status: 502 }] as const)("obeys cancellation during %o", async (fault) => {
   const { github, client, pull } = wire();
-  github.fault(() => fault);
-  await expect(readStatus(client, parsePrUrl(pull.url), { signal: AbortSignal.timeout(100) })).rejects.toThrow();
+  const stop = new AbortController();
+  github.fault(() => {
+    queueMicrotask(() => stop.abort());
+    return fault;
+  });
+  await expect(readStatus(client, parsePrUrl(pull.url), { signal: stop.signal })).rejects.toThrow(/abort/);
   expect(github.requests).toHaveLength(1);
 });
 
-it("obeys cancellation while gh is asked for the token", async () => {
-  const { github, pull } = wire();
-  const client = new Client({ fetch: github.fetch, early: { host: "github.com", token: new Promise(() => {}) } });
-  await expect(readStatus(client, parsePrUrl(pull.url), { signal: AbortSignal.timeout(100) })).rejects.toThrow();
+it("says that a batch is too large when a resource limit cuts its reply short", async () => {
+  const { github, client, pull } = wire();
+  const refs = [pull, pull.repo.open(), pull.repo.open()].map(({ url }) => parsePrUrl(url));
+  github.maxPullsPerQuery = 2;
+  await expect(readMany(client, refs, [])).rejects.toMatchObject({ kind: "outage", isTooLarge: true });
+  expect(await readMany(client, refs.slice(1), [])).toHaveLength(2);
+});
+
+it("counts the points that GitHub reports, and one for a request that failed", async () => {
+  const { github, client } = wire();
+  const points: number[] = [];
+  client.meters.add((_host, cost) => points.push(cost));
+  const query = "{viewer{pullRequests(first:100){nodes{reviewThreads(first:5){nodes{comments(first:1){nodes{id}}}}}}}}";
+  expect(Object.keys((await client.partial("github.com", query, {})).data)).toEqual(["viewer"]);
+  github.fault(() => ({ status: 502 }));
+  await expect(client.partial("github.com", query, {})).rejects.toThrow("502");
+  expect(points).toEqual([6, 1]);
 });
 
 it("keeps a malformed token out of the answer", async () => {

@@ -18,13 +18,14 @@ const scenario = fc.record({
   isAdmin: fc.boolean(),
   // GitHub's own summary is the easy way to "not ready". Forcing it to CLEAN leaves the classifier on its own.
   clean: fc.boolean(),
+  dropped: pick(false, false, false, true),
   draft: pick(false, false, false, true),
   checks: fc.array(
     fc.record({
       name: pick("a", "b", "c"),
       state: pick("SUCCESS", "SUCCESS", "SKIPPED", "FAILURE", "CANCELLED", "IN_PROGRESS"),
       workflow: pick("CI", "Lint"),
-      kind: pick("run", "run", "new suite", "status"),
+      kind: pick("run", "run", "new suite", "status", "twin", "re-run"),
     }),
     { maxLength: 6 },
   ),
@@ -32,8 +33,8 @@ const scenario = fc.record({
   review: pick(undefined, "APPROVED", "CHANGES_REQUESTED"),
 });
 
-function build({ rules, isAdmin, clean, draft, checks, threads, review }, pad = (_pull: Pull) => {}) {
-  const made = wire([rules]);
+function build({ rules, isAdmin, clean, dropped, draft, checks, threads, review }, pad = (_pull: Pull) => {}) {
+  const made = wire([{ ...rules, mergeQueue: dropped }]);
   const { pull } = made;
   pad(pull);
   if (isAdmin) pull.repo.permissions.me = "ADMIN";
@@ -42,9 +43,11 @@ function build({ rules, isAdmin, clean, draft, checks, threads, review }, pad = 
   for (const { name, state, workflow, kind } of checks) {
     if (kind === "new suite") pull.head.suite({ workflow });
     if (kind === "status") pull.head.status(name, { SUCCESS: "SUCCESS", IN_PROGRESS: "PENDING" }[state] ?? "FAILURE");
-    else pull.check(name, state, { workflow });
+    else if (kind === "re-run" && pull.head.checks.some((check) => check.name === name)) pull.rerun(name, state);
+    else pull.check(name, state, { workflow, twin: kind === "twin" });
   }
   for (const resolved of threads) pull.thread("x", { resolved });
+  if (dropped) pull.eject("queue_cleared");
   if (review) pull.review(review);
   pull.updatedAt -= 3_600_000;
   return made;
@@ -135,6 +138,56 @@ it("gives the same answer in any order of rows, and wherever the pages break", a
     ),
     { ...SEED, numRuns: 60 },
   );
+});
+
+const job = fc.record({
+  name: pick("a", "b"),
+  state: pick("SUCCESS", "SUCCESS", "SKIPPED", "SKIPPED", "FAILURE", "CANCELLED", "IN_PROGRESS"),
+  rerun: pick(undefined, undefined, "SUCCESS", "FAILURE", "IN_PROGRESS"),
+});
+// The runs of one workflow, oldest first. Jobs of one name in one run are twins.
+const history = fc.array(fc.array(job, { minLength: 1, maxLength: 3 }), { minLength: 1, maxLength: 3 });
+
+it("is ready exactly when the last real result of every job passed, where nothing is required", async () => {
+  const seen = new Set<string>();
+  await fc.assert(
+    fc.asyncProperty(history, fc.boolean(), async (runs, isCloud) => {
+      const { github, pull, once } = wire();
+      // GitHub Enterprise Server does not give a run's attempt.
+      const hideAttempt = (node) => {
+        if (node && typeof node === "object")
+          for (const child of [delete node.runAttempt, ...Object.values(node)]) hideAttempt(child);
+      };
+      if (!isCloud) github.fault(() => ({ edit: hideAttempt }));
+      const results = runs.map((jobs) => {
+        const suite = pull.head.suite();
+        const checks = jobs.map(({ name, state }) => pull.check(name, state, { suite, twin: true }));
+        // Only a run that has ended can be run again, and then its failed jobs are.
+        const canRerun = jobs.every(({ state }) => state !== "IN_PROGRESS");
+        return jobs.map(({ name, state, rerun }, index) => {
+          if (!canRerun || !rerun || !["FAILURE", "CANCELLED"].includes(state)) return { name, state };
+          Object.assign(github.runner.rerun(suite, [checks[index]])[0], { state: rerun });
+          return { name, state: rerun };
+        });
+      });
+      // A run's result for a job stands until a later run really runs it, or is a real run without it.
+      const stands = (name: string, later: typeof results) =>
+        later.every((jobs) => {
+          const same = jobs.filter((other) => other.name === name);
+          return (same.length ? same : jobs).every(({ state }) => state === "SKIPPED");
+        });
+      const isGreen = results.every((jobs, index) =>
+        jobs.every(
+          ({ name, state }) => ["SUCCESS", "SKIPPED"].includes(state) || !stands(name, results.slice(index + 1)),
+        ),
+      );
+      const { state } = await once();
+      expect(state === "ready").toBe(isGreen);
+      seen.add(state);
+    }),
+    { ...SEED, numRuns: 400 },
+  );
+  expect([...seen].sort()).toEqual(["blocked", "pending", "ready"]);
 });
 
 it("reads a PR's URL however it was pasted", () => {

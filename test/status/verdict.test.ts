@@ -1,4 +1,8 @@
-import { describe, expect, it } from "vitest";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { describe, expect, it, onTestFinished } from "vitest";
+import { mergeDeliberately } from "../../core/gate/deliberate.ts";
 import { parsePrUrl } from "../../core/pr.ts";
 import { barText, boundedJson, renderStatus } from "../../core/readiness/render.ts";
 import { readMany } from "../../core/status/read.ts";
@@ -15,6 +19,7 @@ type Case = {
 };
 
 const test: Rules[] = [{ checks: ["test"] }];
+const queue: Rules[] = [{ checks: ["test"], mergeQueue: true }];
 const admin = (pull: Pull) => Object.assign(pull.repo.permissions, { me: "ADMIN" });
 const clean = (pull: Pull) => Object.assign(pull.override, { mergeStateStatus: "CLEAN" });
 const behind = (pull: Pull, count = 1) => times(count, () => pull.repo.push("main"));
@@ -86,6 +91,60 @@ const CHECKS: Record<string, Case> = {
     rules: test,
     given: (p) => [p.check("test", "FAILURE"), p.rerun("test", "SUCCESS")],
     is: "ready",
+  },
+  "a re-run is under way": {
+    given: (p) => [p.check("test", "FAILURE"), p.rerun("test", "IN_PROGRESS")],
+    is: "pending ci_running",
+  },
+  "a re-run passed, and another job still fails": {
+    given: (p) => [p.check("test", "FAILURE"), p.check("lint", "FAILURE"), p.rerun("test", "SUCCESS")],
+    is: "blocked ci_failing",
+    omits: '"label":"test"',
+  },
+  "a failed job and its skipped twin": {
+    given: (p) => [p.check("test", "FAILURE"), p.check("test", "SKIPPED", { twin: true })],
+    is: "blocked ci_failing",
+    says: ["/job/"],
+  },
+  "a failed job and its passing twin, both required, where GitHub would merge": {
+    rules: test,
+    given: (p) => [p.check("test", "FAILURE"), p.check("test", "SUCCESS", { twin: true }), clean(p)],
+    is: "blocked ci_failing",
+  },
+  "a running job and its finished twin": {
+    given: (p) => [p.check("test", "IN_PROGRESS"), p.check("test", "SUCCESS", { twin: true })],
+    is: "pending ci_running",
+  },
+  "a run that failed in no job that is listed": {
+    given: (p) => p.check("test", "SUCCESS", { suite: p.head.suite({ state: "FAILURE" }) }),
+    is: "blocked ci_failing",
+  },
+  "a skipped run beside a failed one": {
+    given: (p) => [p.check("test", "FAILURE"), p.head.suite(), p.check("test", "SKIPPED")],
+    is: "blocked ci_failing",
+  },
+  "a skipped run beside a running one": {
+    given: (p) => [p.check("test", "IN_PROGRESS"), p.head.suite(), p.check("test", "SKIPPED")],
+    is: "pending ci_running",
+  },
+  "a newer run that skipped only the failed job": {
+    given: (p) => [p.check("test", "FAILURE"), p.head.suite(), p.check("paths"), p.check("test", "SKIPPED")],
+    is: "blocked ci_failing",
+  },
+  "a skipped run after the run that fixed it": {
+    given: (p) => ["FAILURE", "SUCCESS", "SKIPPED"].map((state) => [p.head.suite(), p.check("test", state)]),
+    is: "ready",
+  },
+  "CLEAN for a bypasser, with a required check missing": {
+    rules: [{ checks: ["test", "audit"] }],
+    given: (p) => [admin(p), p.check("test"), clean(p)],
+    is: "pending ci_running",
+    says: ["audit"],
+  },
+  "CLEAN for a bypasser, with a required name that failed in one workflow": {
+    rules: test,
+    given: (p) => [admin(p), p.check("test", "FAILURE", { workflow: "Web" }), p.check("test"), clean(p)],
+    is: "blocked ci_failing",
   },
   "one name in two workflows": {
     rules: test,
@@ -307,11 +366,55 @@ const RULES: Record<string, Case> = {
     is: "pending ci_running",
     says: ["merge queue"],
   },
-  "dropped from the queue": {
-    rules: [{ mergeQueue: true }],
-    given: (p) => p.eject("CI_FAILURE"),
+  "CLEAN for a bypasser hides behind": {
+    rules: [{ checks: ["test"], strict: true }],
+    given: (p) => [admin(p), p.check("test"), behind(p, 2), clean(p)],
+    is: "blocked branch_out_of_date",
+    says: ["2 commits behind"],
+  },
+  "behind, where a queue updates it": {
+    rules: [{ checks: ["test"], strict: true, mergeQueue: true }],
+    given: (p) => [p.check("test"), behind(p), clean(p)],
     is: "ready",
-    says: ['"ejectedFromQueue":"CI_FAILURE"'],
+  },
+  "dropped from the queue for a failed check": {
+    rules: queue,
+    given(p) {
+      p.check("test");
+      const group = p.eject("failed_checks");
+      for (const name of ["test", "optional"]) group.check(name, "FAILURE", { event: "merge_group" });
+    },
+    is: "blocked ci_failing",
+    says: ["Checks failed in the merge queue", "test (in the merge queue)", "/job/"],
+    omits: "optional",
+  },
+  "dropped for checks that are gone": {
+    rules: queue,
+    given: (p) => [p.check("test"), p.eject("failed_checks")],
+    is: "blocked merge_blocked",
+    says: ["Dropped from the merge queue", "failed_checks"],
+  },
+  "dropped for another reason": {
+    rules: queue,
+    given: (p) => [p.check("test"), p.eject("queue_cleared")],
+    is: "blocked merge_blocked",
+    says: ["queue_cleared"],
+  },
+  "taken out of the queue by hand": {
+    rules: queue,
+    given: (p) => [p.check("test"), p.eject("manual")],
+    is: "ready",
+    says: ['"ejectedFromQueue":"manual"'],
+  },
+  "dropped, and pushed to since": {
+    rules: queue,
+    given: (p) => [p.eject("failed_checks"), p.push(), p.check("test")],
+    is: "ready",
+  },
+  "dropped, and queued again": {
+    rules: queue,
+    given: (p) => [p.check("test"), p.eject("failed_checks"), Object.assign(p, { queued: "QUEUED" })],
+    is: "pending ci_running",
   },
   "a native stack is judged by its base's rules": {
     rules: [{ conversations: true }],
@@ -358,6 +461,39 @@ describe("the answer", () => {
     times(12, () => pull.thread());
     await status();
     expect(github.requests.map(({ points }) => points)).toEqual([1]);
+  });
+
+  it("needs no second request for a branch that starts at a strict base's tip", async () => {
+    const { pull, status, github } = wire([{ checks: ["test"], strict: true }]);
+    pull.push();
+    pull.check("test");
+    expect([verdict(await status()), github.requests.length]).toEqual(["ready", 1]);
+  });
+
+  it("reads 300 checks in two requests", async () => {
+    const { pull, status, github } = wire();
+    times(300, (i) => pull.check(`job ${i}`));
+    expect([(await status()).signals?.checks?.passing, github.requests.length]).toEqual([300, 2]);
+  });
+
+  it("misses no check when the list grows between its pages", async () => {
+    const { pull, status, github } = wire();
+    times(250, (i) => pull.check(`job ${i}`, i === 202 ? "FAILURE" : "SUCCESS"));
+    github.fault(() => ({ edit: () => times(5, (i) => pull.check(`late ${i}`)) }), 1);
+    expect((await status()).signals?.checks).toEqual({ passing: 254, failing: 1, running: 0 });
+  });
+
+  it("lets a person queue a dropped PR again, unless something else blocks it", async () => {
+    const { pull, client } = wire(queue);
+    pull.check("test");
+    pull.eject("failed_checks").check("test", "FAILURE", { event: "merge_group" });
+    const agentDir = mkdtempSync(join(tmpdir(), "queue-"));
+    onTestFinished(() => rmSync(agentDir, { recursive: true }));
+    const merge = async () => (await mergeDeliberately(client, { agentDir, ref: parsePrUrl(pull.url) })).outcome;
+    pull.draft = true;
+    expect(await merge()).toBe("blocked");
+    pull.draft = false;
+    expect(await merge()).toBe("queued");
   });
 
   it("names the head repository of a fork", async () => {
