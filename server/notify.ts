@@ -8,7 +8,7 @@ import { supervisorPaths } from "../core/launch/address.ts";
 import type { Env } from "../core/paths.ts";
 import { globalSettingsPath, loadSettings } from "../core/settings.ts";
 import { messageOf, oneLine } from "../core/text.ts";
-import type { Phase } from "../core/watch/watch.ts";
+import { isPaused, type Phase } from "../core/watch/phase.ts";
 import { log } from "./log.ts";
 import type { Row } from "./view.ts";
 
@@ -31,10 +31,15 @@ export interface Notice {
 }
 
 export function noticeOf(phase: Phase, { url, repository, number, title = "" }: Row): Notice | undefined {
-  const event = phase.paused ? "paused" : phase.turn;
-  if (event !== "ready" && event !== "needs_you" && event !== "paused") return undefined;
+  const event = isPaused(phase) ? "paused" : phase.kind === "done" ? "merged" : phase.kind;
+  if (event === "working" || event === "waiting") return undefined;
   const [name, text] = [`${repository}#${number}`, oneLine(phase.text, 1000)];
-  const message = { ready: `${name} is ready: ${title}`, needs_you: `${name} needs you: ${text}`, paused: text }[event];
+  const message = {
+    ready: `${name} is ready: ${title}`,
+    needs_you: `${name} needs you: ${text}`,
+    merged: `${name} merged: ${title}`,
+    paused: text,
+  }[event];
   return { event, message, text, url, repository, number, title, at: new Date().toISOString() };
 }
 

@@ -8,7 +8,6 @@ import { signalHolder } from "../core/launch/stop.ts";
 import { holderOf, startOf, takeLock } from "../core/lock.ts";
 import { loadSettings } from "../core/settings.ts";
 import { provide } from "./context.ts";
-import { resume } from "./controls.ts";
 import { Guard, newSecret } from "./guard.ts";
 import { listen, loadUi, serve } from "./http.ts";
 import { log, logToFile, logToStderr } from "./log.ts";
@@ -110,16 +109,16 @@ export async function supervise(start: Start, handedOver: Promise<Handover>): Pr
   const { server, port, token } = await openPort(start);
   const guard = new Guard(port, token, () => loadSettings(agentDir).settings.proxyOrigin);
   const supervisor = new Supervisor(start, handover);
-  provide(supervisor.api(() => guard.ticket()));
+  provide({ supervisor, ticket: () => guard.ticket() });
   serve(server, guard, ui);
   const address = { pid: process.pid, started: startOf(process.pid) ?? "", port, token, edition, isService };
   const publish: Publish = (more) => writePrivate(paths.address, JSON.stringify({ ...address, ...more }));
   quitWhenTold(start, handover, supervisor, publish);
-  await supervisor.watches.each(isService ? supervisor.watches.listed.map(({ id }) => id) : handedOn, resume);
+  await (isService ? supervisor.resumeStale() : supervisor.resume(handedOn));
   publish({});
   if (isService) logToStderr(token);
   else logToFile(paths.log);
   log(`Watching, with the page on http://127.0.0.1:${port}. \`merge-ready ui\` gives its full address.`);
-  void supervisor.watches.lookForHeldWork();
+  void supervisor.lookForHeldWork();
   return address;
 }

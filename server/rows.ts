@@ -1,85 +1,104 @@
 // What the page shows of a watch.
+
+import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { readText } from "../core/files.ts";
 import { readAudit } from "../core/gate/audit.ts";
 import { prUrl } from "../core/pr.ts";
 import { judgeChecks } from "../core/readiness/checks.ts";
+import { openThreads } from "../core/readiness/facts.ts";
 import { ensureSession } from "../core/repair/session.ts";
 import type { ReviewThread } from "../core/reviews/threads.ts";
 import { messageOf, oneLine, shortOid } from "../core/text.ts";
+import { restingOf } from "../core/watch/groups.ts";
+import { traitsOf } from "../core/watch/phase.ts";
 import { readEvents } from "../core/watch/store.ts";
+import type { Watch } from "../core/watch/watch.ts";
 import { clip } from "./entries.ts";
-import type { Supervised } from "./supervised.ts";
-import type { Clipped, Detail, Group, Header, Moment, Row, Thread } from "./view.ts";
+import type { Clipped, Detail, Header, Moment, Row, Thread } from "./view.ts";
 
 const MAX_MOMENTS = 500;
 const MAX_DIFF_CHARS = 400_000;
 
-const RESTING = {
-  active: ["stale", "Not watched since the supervisor last stopped"],
-  stopped: ["stopped", "Stopped"],
-  removed: ["stopped", "Removed, with work left in its worktree"],
-  done: ["done", "Closed or merged"],
-} as const;
-
-export function standingOf({ phase, record, reading, ending }: Supervised): { group: Group; text: string } {
-  if (!phase) {
-    const [group, text] = RESTING[record.state];
-    const blocker = record.state === "stopped" && reading?.facts && reading.status.openItems[0]?.summary;
-    return { group, text: (group === "done" && ending) || (blocker ? `${text} · ${blocker}` : text) };
-  }
+export function standingOf({ phase, record, reading }: Watch): Pick<Row, "group" | "text" | "brief"> {
+  const resting = phase ? undefined : restingOf(record);
   // The watch takes a moment to decide on a reading, and meanwhile the PR must not pass for ready.
-  const isOutdated = phase.turn === "ready" && reading && reading.status.state !== "ready";
-  return isOutdated ? { group: "waiting", text: reading.status.summary } : { group: phase.turn, text: phase.text };
+  const isOutdated = phase?.kind === "ready" && reading && reading.status.state !== "ready";
+  const { group, text } =
+    resting ??
+    (isOutdated
+      ? { group: "waiting" as const, text: reading.status.summary }
+      : { group: phase?.kind ?? "waiting", text: phase?.text ?? "" });
+  return { group, text: oneLine(text, 1500), brief: oneLine(text === phase?.text ? phase.brief : text, 1000) };
 }
 
-export function rowOf(watch: Supervised, maxRepairs: number): Row {
-  const { id, record, phase, reading, known, revision } = watch;
-  const ref = known?.facts?.ref ?? record.ref;
-  const { group, text } = standingOf(watch);
+export function rowOf(watch: Watch, maxRepairs: number, revision: number): Row {
+  const { id, record, phase, reading, known, options } = watch;
+  const { ref } = record;
+  const { facts, status } = known ?? {};
+  const { remedy } = traitsOf(phase);
   return {
-    ...{ id, group, revision, text: oneLine(text, 1000) },
-    url: prUrl(ref),
-    repository: `${ref.owner}/${ref.repo}`,
-    number: ref.number,
-    title: known?.status.pr?.title ?? record.title,
+    ...{ id, revision, options, ...standingOf(watch) },
+    ...{ url: prUrl(ref), host: ref.host, repository: `${ref.owner}/${ref.repo}`, number: ref.number },
+    title: status?.pr?.title ?? record.title,
+    reason: phase?.reason,
+    question: phase?.kind === "needs_you" ? phase.question : undefined,
+    holds: phase?.holds ?? [],
+    willMerge: phase?.reason === "quiet" || phase?.reason === "merging" || undefined,
+    mergesAtOnce: Boolean(phase && !options.merge && reading?.status.state === "ready") || undefined,
     blocker: reading?.status.openItems[0]?.id,
-    merged: known?.status.pr?.lifecycle === "merged" || undefined,
-    head: known?.facts?.head.oid,
-    checks: known?.status.signals?.checks,
-    openThreads: known?.status.signals?.unresolvedConversations,
-    repairs: { used: record.counts.attempts.length, allowed: maxRepairs, usedUp: Boolean(phase?.usedUp) },
+    merged: record.ended?.how === "merged" || facts?.state === "MERGED" || undefined,
+    head: facts?.head.oid,
+    checks: status?.signals?.checks,
+    openThreads: status?.signals?.unresolvedConversations,
+    threadsStamp:
+      facts &&
+      createHash("sha1")
+        .update(`${facts.updatedAt}${openThreads(facts).map(({ id }) => id)}`)
+        .digest("base64url"),
+    repairs: { used: record.counts.attempts.length, allowed: maxRepairs, usedUp: remedy === "restart" },
     readAt: watch.confirmedAt,
     unreadable: reading && !reading.facts ? (reading.gaps[0]?.message ?? reading.status.summary) : undefined,
     told: record.told,
-    options: record.options,
-    allow: phase?.allow,
-    heldWork: watch.held,
+    allow: remedy === "change" || remedy === "release" ? facts?.head.oid : undefined,
+    heldWork: watch.heldWork,
     addedAt: record.addedAt,
   };
 }
 
-/** A fault is a host's when no watch there can be read. */
-export function faultsOf(watches: Supervised[]): Header["faults"] {
+/** A fault is an account's on a host when none of its watches there can be read. */
+export function faultsOf(watches: Watch[], slowHosts: string[]): Header["faults"] {
   const read = watches.filter(({ phase, reading }) => phase && reading);
-  return [...new Set(read.map(({ record }) => record.ref.host))].flatMap((host) => {
-    const readings = read.filter(({ record }) => record.ref.host === host).map(({ reading }) => reading);
-    const gap = readings.every((reading) => !reading?.facts) ? readings[0]?.gaps[0] : undefined;
+  const keyOf = ({ record }: Watch) => `${record.ref.host} ${record.account}`;
+  const faults = [...new Set(read.map(keyOf))].flatMap((key) => {
+    const all = read.filter((watch) => keyOf(watch) === key);
+    const [first] = all;
+    const gap = all.every(({ reading }) => !reading?.facts) ? first?.reading?.gaps[0] : undefined;
     const kind = (["login", "rate_limit", "outage"] as const).find((kind) => kind === gap?.kind);
-    return gap && kind ? [{ host, kind, text: gap.message, until: gap.until }] : [];
+    return first && gap && kind ? [{ host: first.record.ref.host, kind, text: gap.message, until: gap.until }] : [];
   });
+  const slow = slowHosts.filter((host) => !faults.some((fault) => fault.host === host));
+  return [
+    ...faults,
+    ...slow.map((host) => ({
+      host,
+      kind: "slow" as const,
+      text: `${host} is not answering, so what is shown may be out of date.`,
+    })),
+  ];
 }
 
-function gateMoments(agentDir: string, { record, known }: Supervised): Moment[] {
-  return readAudit(agentDir, known?.facts?.ref ?? record.ref).map(({ at, gate, via, allowed, head, reason }) => {
+function gateMoments(agentDir: string, { record }: Watch): Moment[] {
+  return readAudit(agentDir, record.ref).map(({ at, gate, via, allowed, head, reason }) => {
     const verdict = `The ${gate} gate ${allowed ? "allowed" : "refused"} a merge${head ? ` of ${shortOid(head)}` : ""}`;
     return { at: Date.parse(at), kind: "gate", text: `${verdict} (${via})${reason ? `: ${reason}` : ""}` };
   });
 }
 
-export function detailOf(agentDir: string, watch: Supervised, row: Row): Detail {
-  const { paths, record, reading, known } = watch;
+export function detailOf(agentDir: string, watch: Watch, row: Row): Detail {
+  const { record, reading, known } = watch;
+  const { paths } = watch.store;
   const { entries, damaged } = readEvents(paths);
   const moments = [...entries, ...gateMoments(agentDir, watch)].sort((a, b) => a.at - b.at);
   const judged = known?.facts && judgeChecks(known.facts);
@@ -87,7 +106,7 @@ export function detailOf(agentDir: string, watch: Supervised, row: Row): Detail 
   try {
     session = ensureSession(paths);
   } catch (error) {
-    moments.push({ at: watch.revision, kind: "needs_you", text: messageOf(error) });
+    moments.push({ at: row.revision, kind: "needs_you", text: messageOf(error) });
   }
   return {
     ...{ row, session, status: reading?.status, model: record.model, note: record.note },
@@ -101,7 +120,7 @@ export function detailOf(agentDir: string, watch: Supervised, row: Row): Detail 
   };
 }
 
-export function diffOf({ paths }: Supervised, repairId: string): Clipped {
+export function diffOf({ store: { paths } }: Watch, repairId: string): Clipped {
   const text = readText(join(paths.diffs, `${repairId}.diff`));
   if (text === undefined) throw new Error("No diff is stored for that repair.");
   return clip(text, MAX_DIFF_CHARS);

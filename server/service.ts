@@ -52,7 +52,7 @@ export async function runService(port: number | undefined): Promise<void> {
   // A new login or default model counts without a restart.
   const { api } = connect(address);
   const inOrder = pLimit(1);
-  const renew = async () => api.supervisor.greet.mutate(await find());
+  const renew = async () => api.supervisor.takeHandover.mutate(await find());
   for (const name of ["settings.json", "auth.json", "models.json"]) {
     watchFile(join(agentDir, name), (now, before) => {
       if (now.mtimeMs !== before.mtimeMs && !inOrder.pendingCount)

@@ -1,129 +1,117 @@
+import { type Flake, listFlakes } from "../core/checks/flakes.ts";
 import { writePrivate } from "../core/files.ts";
 import { mergeDeliberately } from "../core/gate/deliberate.ts";
 import { settingsFor } from "../core/git/checkouts.ts";
+import { heldWork } from "../core/git/clone.ts";
 import { GitHub } from "../core/github/client.ts";
 import { supervisorPaths, type Tally } from "../core/launch/address.ts";
 import { Handover, type Start } from "../core/launch/handover.ts";
-import { Scheduler } from "../core/poll/scheduler.ts";
-import { repoKey } from "../core/pr.ts";
+import { parsePrUrl, prName, repoKey } from "../core/pr.ts";
+import { childRepairer } from "../core/repair/child.ts";
 import { checkLauncher } from "../core/repair/launcher.ts";
+import { ensureSession } from "../core/repair/session.ts";
+import { type Finding, readFeedback } from "../core/reviews/feedback.ts";
 import { readThreads } from "../core/reviews/threads.ts";
 import { type LoadedSettings, loadSettings } from "../core/settings.ts";
-import { repairsToday } from "../core/watch/ledger.ts";
-import { Shared } from "../core/watch/shared.ts";
-import type { Api } from "./api.ts";
-import * as controls from "./controls.ts";
+import { shellWord } from "../core/text.ts";
+import { repairsToday } from "../core/watch/limits.ts";
+import { markSeen, type Report, reportSince } from "../core/watch/report.ts";
+import type { Watch } from "../core/watch/watch.ts";
+import { Watches } from "../core/watch/watches.ts";
+import { Adder, MAX_WATCHES } from "./adder.ts";
+import { KeepAwake } from "./awake.ts";
 import { Feed } from "./feed.ts";
-import { Mine } from "./follow.ts";
 import { Notifier, noticeOf } from "./notify.ts";
 import { detailOf, diffOf, faultsOf, rowOf, standingOf, threadOf } from "./rows.ts";
-import type { Fleet, Supervised } from "./supervised.ts";
 import { pageAt } from "./transcript.ts";
-import type { Header, List, Row } from "./view.ts";
-import { MAX_WATCHES, Watches } from "./watches.ts";
+import type {
+  Acted,
+  Added,
+  Clipped,
+  Detail,
+  Following,
+  Header,
+  List,
+  Merged,
+  Row,
+  Thread,
+  Transcript,
+  Update,
+} from "./view.ts";
 
 const NO_MODEL =
   "No model is set up, so PRs are watched but not repaired. Sign in to one in Pi (/login), then run `/merge-ready watch-ui` there.";
 const SETTINGS_MS = 2000;
 
-/** Joins the watches, the scheduler and the open tabs. */
+/** Joins the watches to the open tabs and the user's notifications. A method that refuses throws the cause and remedy. */
 export class Supervisor {
   readonly watches: Watches;
+  readonly adder: Adder;
+  readonly notifier: Notifier;
   readonly #start: Start;
-  readonly #fleet: Fleet;
+  readonly #github: GitHub;
   readonly #feed: Feed;
-  readonly #mine: Mine;
-  readonly #notifier: Notifier;
+  readonly #awake: KeepAwake;
   readonly #settings = new Map<string, LoadedSettings & { at: number }>();
+  readonly #revisions = new Map<string, number>();
+  /** From the latest launch. */
+  #handover: Handover;
   #tallied?: string;
 
   constructor(start: Start, handover: Handover) {
     const { agentDir } = start;
-    const github = new GitHub({ env: handover.env });
     this.#start = start;
-    this.#notifier = new Notifier(agentDir);
-    this.#fleet = {
-      ...{ agentDir, github, handover, scheduler: new Scheduler(github), shared: new Shared(agentDir) },
-      onChange: ({ id }) => this.#feed.touch(id),
-      onTell: (watch, phase) => {
-        const notice = noticeOf(phase, this.#row(watch));
-        if (notice) void this.#notifier.send(notice, this.#fleet.handover.env).then(() => this.#feed.touch());
-      },
-    };
+    this.#handover = handover;
+    this.#github = new GitHub({ env: handover.env });
+    this.#awake = new KeepAwake(agentDir, handover.env);
+    this.notifier = new Notifier(agentDir);
     const row = (id: string) => {
       const watch = this.watches.find(id);
       return watch && this.#row(watch);
     };
-    this.#feed = new Feed({ row, list: () => this.#list(), header: () => this.#header() }, () => this.#settle());
-    this.watches = new Watches(this.#fleet);
-    this.#mine = new Mine(this.#fleet, this.watches);
+    this.#feed = new Feed({ row, list: () => this.list(), header: () => this.#header() }, () => this.#afterChanges());
+    this.watches = new Watches({
+      ...{ agentDir, github: this.#github, isForeground: false, holder: "the watch UI" },
+      repairerFor: (watch) =>
+        childRepairer({
+          ...{ agentDir, github: watch.github, paths: watch.store.paths },
+          launcher: () => this.#handover.launcher,
+          model: () => watch.record.model ?? this.#handover.model,
+        }),
+      onChange: ({ id }) => {
+        this.#revisions.set(id, Math.max((this.#revisions.get(id) ?? 0) + 1, Date.now()));
+        this.#feed.touch(id);
+      },
+      onNews: (watch, phase) => {
+        const notice = noticeOf(phase, this.#row(watch));
+        if (notice) void this.notifier.send(notice, this.#github.env).then(() => this.#feed.touch());
+      },
+    });
+    this.adder = new Adder(this.watches, () => this.#handover.model);
     this.#feed.touch();
   }
 
   get isRepairing(): boolean {
-    return this.watches.listed.some(({ phase }) => phase?.turn === "working");
+    return this.watches.listed.some(({ phase }) => phase?.kind === "working");
   }
 
-  /** Ends every repair, and gives the ids of the watches that were live. */
+  /** Ends every repair, and gives the ids of the watches that were running. */
   async close(): Promise<string[]> {
-    this.#mine.close();
-    this.#fleet.scheduler.close();
-    const live = await this.watches.close();
-    await this.#notifier.drain();
-    this.#settle();
-    return live;
+    this.adder.close();
+    const running = await this.watches.close();
+    await this.notifier.drain();
+    this.#afterChanges();
+    return running;
   }
 
-  api(ticket: () => string): Api {
-    const [fleet, mine, { watches }] = [this.#fleet, this.#mine, this];
-    const { agentDir, github, shared } = fleet;
-    const actions = { ...controls, stop: (watch: Supervised) => controls.stop(watch) };
-    const stale = () => watches.listed.filter(({ isStale }) => isStale).map(({ id }) => id);
-    return {
-      ticket,
-      greet: (handover) => this.#greet(Handover.parse(handover)),
-      list: () => this.#list(),
-      counts: () => this.#tally(),
-      updates: (tail, signal) => {
-        const path = tail && watches.find(tail.id)?.paths.session;
-        return this.#feed.updates(path ? { ...tail, path } : undefined, signal);
-      },
-      add: (urls, options, by) => watches.add(urls, options, by),
-      mine: () => mine.list(),
-      addMine: (options) => mine.add(options),
-      follow: (options) => mine.follow(options).finally(() => this.#feed.touch()),
-      act: (action, ids) => watches.each(ids, (watch) => actions[action](watch, fleet)),
-      restart: (ids, note) => watches.each(ids, (watch) => controls.restart(watch, note)),
-      resumeStale: () => watches.each(stale(), controls.resume),
-      setOptions: (ids, options) => watches.each(ids, (watch) => controls.setOptions(watch, options)),
-      allow: (id, head) => watches.one(id, (watch) => controls.allow(watch, head)),
-      takeOver: (id) => watches.one(id, (watch) => controls.takeOver(watch, fleet)),
-      merge: (id, head) =>
-        watches.one(id, (watch) => {
-          const request = { agentDir, ref: watch.record.ref, head, via: "the watch UI", onPage: true };
-          return mergeDeliberately(github, request).finally(() => watch.refresh());
-        }),
-      resumeRepairs: () => {
-        shared.resume();
-        this.#feed.touch();
-      },
-      detail: (id) => detailOf(agentDir, watches.get(id), this.#row(watches.get(id))),
-      threads: async (id, signal) => {
-        const { threads } = await readThreads(github, watches.get(id).record.ref, { signal });
-        return threads.filter(({ isPending }) => !isPending).map(threadOf);
-      },
-      diff: (id, repairId) => diffOf(watches.get(id), repairId),
-      transcript: (id, place) => pageAt(watches.get(id).paths.session, place),
-    };
-  }
-
-  async #greet({ env, launcher, model }: Handover): Promise<void> {
-    const fleet = this.#fleet;
-    const before = fleet.handover;
+  /** Takes the environment, Pi and model of a later launch. */
+  async takeHandover(given: unknown): Promise<void> {
+    const { env, launcher, model } = Handover.parse(given);
+    const before = this.#handover;
     const isNew = JSON.stringify([launcher, model]) !== JSON.stringify([before.launcher, before.model]);
     if (launcher && model && isNew) await checkLauncher(launcher, model);
-    fleet.handover = launcher && model ? { env, launcher, model } : { ...fleet.handover, env };
-    fleet.github.env = env;
+    this.#handover = launcher && model ? { env, launcher, model } : { ...this.#handover, env };
+    this.#github.env = env;
     // The launch may have brought the login or the model that these lack.
     for (const watch of this.watches.listed) {
       const lacked = watch.reading?.gaps[0]?.kind === "login" || (model && !before.model);
@@ -132,62 +120,176 @@ export class Supervisor {
     this.#feed.touch();
   }
 
-  #settingsOf({ record: { ref } }: Supervised): LoadedSettings {
-    const known = this.#settings.get(repoKey(ref));
-    if (known && Math.abs(Date.now() - known.at) < SETTINGS_MS) return known;
-    const loaded = settingsFor(this.#fleet.agentDir, ref);
-    this.#settings.set(repoKey(ref), { ...loaded, at: Date.now() });
-    return loaded;
+  async lookForHeldWork(): Promise<void> {
+    for (const watch of this.watches.all) {
+      if (watch.record.supervised && watch.phase?.kind !== "working") await watch.lookForHeldWork();
+    }
   }
 
-  #row(watch: Supervised): Row {
-    return rowOf(watch, this.#settingsOf(watch).settings.maxRepairs);
-  }
-
-  #list(): List {
+  list(): List {
     return { header: this.#header(), rows: this.watches.listed.map((watch) => this.#row(watch)) };
   }
 
-  #header(): Header {
-    const { agentDir, github, shared, handover } = this.#fleet;
-    const damaged = this.watches.problems();
-    const { listed } = this.watches;
-    const { settings, problems } = loadSettings(agentDir);
-    const { count, cost } = repairsToday(agentDir);
-    const limits = [...new Set(listed.map(({ record }) => record.ref.host))].flatMap((host) => {
-      const limit = github.rateLimit(host);
-      return limit ? [{ host, ...limit }] : [];
-    });
-    const paused = listed.find(({ phase }) => phase?.paused && phase.reason !== "provider")?.phase;
-    const { pause } = shared;
-    const local = listed.flatMap((watch) => this.#settingsOf(watch).problems);
-    const all = [...damaged, ...problems, ...local, ...this.#mine.problems, this.#notifier.problem ?? []];
-    return {
-      version: this.#start.edition.version,
-      simulated: this.#start.simulated,
-      today: { repairs: count, allowed: settings.maxDailyRepairs, cost },
-      rateLimit: limits.sort((a, b) => a.remaining - b.remaining)[0],
-      faults: faultsOf(listed),
-      paused: pause ? { text: pause.reason, until: pause.until } : paused && { text: paused.text },
-      model: handover.model,
-      noModel: handover.launcher && handover.model ? undefined : NO_MODEL,
-      problems: [...new Set(all.flat())],
-      following: this.#mine.following,
-      maxWatches: MAX_WATCHES,
-    };
-  }
-
-  #tally(): Tally {
+  counts(): Tally {
     const { listed } = this.watches;
     const count = (group: string) => listed.filter((watch) => standingOf(watch).group === group).length;
     return { needsYou: count("needs_you"), stale: count("stale"), live: listed.filter(({ phase }) => phase).length };
   }
 
-  /** Pi's footer reads the counts from a file, which still speaks after this process has died. */
-  #settle(): void {
+  /** Ends when `signal` aborts. */
+  updates(tail: { id: string; from: number } | undefined, signal?: AbortSignal): AsyncIterable<Update> {
+    const path = tail && this.watches.find(tail.id)?.store.paths.session;
+    return this.#feed.updates(path ? { ...tail, path } : undefined, signal);
+  }
+
+  async find(url: string): Promise<string> {
+    const ref = parsePrUrl(url);
+    const [watch] = this.watches.named(ref) ? [this.watches.named(ref)] : await this.watches.open([ref], false);
+    if (watch instanceof Error || !watch?.isListed) throw new Error(`${prName(ref)} is not watched. Add it first.`);
+    return watch.id;
+  }
+
+  resume(ids: string[]): Promise<Acted> {
+    return this.watches.each(ids, (watch) => watch.resume());
+  }
+
+  resumeStale(): Promise<Acted> {
+    return this.resume(this.watches.listed.filter(({ isStale }) => isStale).map(({ id }) => id));
+  }
+
+  /** `kept` are those that stay listed, because their worktree holds work. */
+  async remove(ids: string[]): Promise<Acted & { kept: string[] }> {
+    const acted = await this.watches.each(ids, (watch) => watch.remove());
+    return { ...acted, kept: acted.done.filter((id) => this.watches.find(id)) };
+  }
+
+  follow(following: Following | undefined): Promise<Added[]> {
+    return this.adder.follow(following).finally(() => this.#feed.touch());
+  }
+
+  resumeRepairs(): void {
+    this.watches.limits.endPauses();
+    this.watches.wakePaused();
+    this.#feed.touch();
+  }
+
+  takeOver(id: string): Promise<{ command: string; worktree: string; warning?: string }> {
+    return this.watches.one(id, async (watch) => {
+      // Pi resumes a session in its worktree, and exits if that is gone.
+      const { path: worktree, warning } = await watch.takeOver();
+      return { command: `pi --session ${shellWord(ensureSession(watch.store.paths).path)}`, worktree, warning };
+    });
+  }
+
+  merge(id: string, head: string, signal?: AbortSignal): Promise<Merged> {
+    return this.watches.one(id, (watch) => {
+      const request = {
+        agentDir: this.#start.agentDir,
+        ref: watch.record.ref,
+        head,
+        via: "the watch UI",
+        onPage: true,
+      };
+      return mergeDeliberately(watch.github, request, signal).finally(() => watch.refresh());
+    });
+  }
+
+  detail(id: string): Detail {
+    const watch = this.watches.get(id);
+    return detailOf(this.#start.agentDir, watch, this.#row(watch));
+  }
+
+  async threads(id: string, signal?: AbortSignal): Promise<Thread[]> {
+    const { github, record } = this.watches.get(id);
+    const { threads } = await readThreads(github, record.ref, { signal });
+    return threads.filter(({ isPending }) => !isPending).map(threadOf);
+  }
+
+  async findings(id: string, signal?: AbortSignal): Promise<Finding[]> {
+    const watch = this.watches.get(id);
+    const facts = watch.known?.facts;
+    if (facts?.state !== "OPEN") return [];
+    return (await readFeedback(watch.github, facts, this.#settingsOf(watch).settings, signal)).findings;
+  }
+
+  async heldWork(id: string): Promise<{ text: string; fingerprint: string } | null> {
+    return (await heldWork(this.watches.get(id).store.paths, this.#github.env)) ?? null;
+  }
+
+  diff(id: string, repairId: string): Clipped {
+    return diffOf(this.watches.get(id), repairId);
+  }
+
+  transcript(id: string, place: { before?: number; from?: number }): Transcript {
+    return pageAt(this.watches.get(id).store.paths.session, place);
+  }
+
+  flakes(): Flake[] {
+    return listFlakes(this.#start.agentDir);
+  }
+
+  report(since?: number): Report {
+    return reportSince(this.#start.agentDir, since);
+  }
+
+  markSeen(): void {
+    markSeen(this.#start.agentDir);
+  }
+
+  #settingsOf({ record: { ref } }: Watch): LoadedSettings {
+    const known = this.#settings.get(repoKey(ref));
+    if (known && Math.abs(Date.now() - known.at) < SETTINGS_MS) return known;
+    const loaded = settingsFor(this.#start.agentDir, ref);
+    this.#settings.set(repoKey(ref), { ...loaded, at: Date.now() });
+    return loaded;
+  }
+
+  #row(watch: Watch): Row {
+    return rowOf(watch, this.#settingsOf(watch).settings.maxRepairs, this.#revisions.get(watch.id) ?? 0);
+  }
+
+  #header(): Header {
+    const { agentDir, edition, simulated, isService } = this.#start;
+    const { launcher, model } = this.#handover;
+    const { watches, adder } = this;
+    watches.retryDamaged();
+    const { listed } = watches;
+    const { settings, problems } = loadSettings(agentDir);
+    const { count, cost } = repairsToday(agentDir);
+    const limits = listed.flatMap(({ github, record: { ref } }) => {
+      const limit = github.rateLimit(ref.host);
+      return limit ? [{ host: ref.host, ...limit }] : [];
+    });
+    const daily = listed.find(({ phase }) => phase?.reason === "daily_limit")?.phase;
+    const { pause } = watches.limits;
+    const local = listed.flatMap((watch) => this.#settingsOf(watch).problems);
+    const all = [...watches.damaged, ...problems, ...local, ...adder.problems, this.notifier.problem ?? []];
+    return {
+      ...{ version: edition.version, simulated, model, maxWatches: MAX_WATCHES, mergeGate: settings.mergeGate },
+      startCommand: simulated ? "npm run demo" : isService ? "merge-ready ui" : "/merge-ready watch-ui",
+      today: { repairs: count, allowed: settings.maxDailyRepairs, cost, maxCost: settings.maxDailyCost },
+      rateLimit: limits.sort((a, b) => a.remaining - b.remaining)[0],
+      faults: faultsOf(listed, watches.slowHosts),
+      paused: pause ? { text: pause.reason, until: pause.until } : daily && { text: daily.text },
+      noModel: launcher && model ? undefined : NO_MODEL,
+      problems: [...new Set(all.flat())],
+      following: adder.following,
+    };
+  }
+
+  /** Runs once for each burst of changes. */
+  #afterChanges(): void {
     this.watches.tidy();
-    const text = JSON.stringify(this.#tally());
-    if (text !== this.#tallied) writePrivate(supervisorPaths(this.#fleet.agentDir).counts, text);
+    const isBusy = ({ phase, reading }: Watch) =>
+      phase?.kind === "working" ||
+      (phase?.kind === "waiting" &&
+        Boolean(
+          reading?.status.signals?.checks?.running || phase.reason === "merge_queue" || phase.reason === "quiet",
+        ));
+    this.#awake.set(this.watches.listed.some(isBusy));
+    // Pi's footer reads the counts from a file, which still speaks after this process has died.
+    const text = JSON.stringify(this.counts());
+    if (text !== this.#tallied) writePrivate(supervisorPaths(this.#start.agentDir).counts, text);
     this.#tallied = text;
   }
 }

@@ -1,17 +1,20 @@
 // What the page shows. Every time is in epoch ms, and every text may come from outside: render it as text.
+import type { Hold } from "../core/gate/holds.ts";
 import type { Check } from "../core/readiness/checks.ts";
 import type { ItemId, Status } from "../core/readiness/status.ts";
 import type { ModelChoice } from "../core/repair/repairer.ts";
+import type { Group } from "../core/watch/groups.ts";
+import type { NeedReason, WaitReason } from "../core/watch/phase.ts";
 import type { Options, WatchEvent } from "../core/watch/record.ts";
+import type { Scope } from "../core/watch/scope.ts";
 
-/** Whose turn it is, in the order of the list. */
-export const GROUPS = ["needs_you", "working", "waiting", "ready", "stale", "stopped", "done"] as const;
-export type Group = (typeof GROUPS)[number];
+export { GROUPS, type Group } from "../core/watch/groups.ts";
 
 export interface Row {
   /** One spelling for each PR, safe in a URL. */
   id: string;
   url: string;
+  host: string;
   /** "owner/name" */
   repository: string;
   number: number;
@@ -20,6 +23,17 @@ export interface Row {
   group: Group;
   /** The top blocker, or what the watch is doing about it, in words. */
   text: string;
+  /** `text` without what to do about it. */
+  brief: string;
+  reason?: NeedReason | WaitReason;
+  /** The agent's last words, while they await an answer. */
+  question?: string;
+  /** What keeps `--merge` back. */
+  holds: Hold[];
+  /** It is set to merge, and nothing but the quiet minutes stands in its way. */
+  willMerge?: boolean;
+  /** Switching `--merge` on could merge it without further ado. */
+  mergesAtOnce?: boolean;
   /** The first open item of the last reading. */
   blocker?: ItemId;
   /** The last reading found it merged. */
@@ -29,6 +43,8 @@ export interface Row {
   /** Of the checks that count. */
   checks?: { passing: number; failing: number; running: number };
   openThreads?: number;
+  /** Changes when the open threads or the reviews do. */
+  threadsStamp?: string;
   repairs: { used: number; allowed: number; usedUp: boolean };
   /** When GitHub last confirmed what this row says. Absent if it has not since the supervisor started. */
   readAt?: number;
@@ -37,7 +53,7 @@ export interface Row {
   /** The last change worth telling of. It outlasts a passing fault, so that nothing is told twice. */
   told?: string;
   options: Options;
-  /** An outsider's head, which awaits Allow. */
+  /** The head, where Allow would let the watch change it or release its holds. */
   allow?: string;
   /** Work in the worktree that GitHub does not have, in words. A removed watch stays listed until it is discarded. */
   heldWork?: string;
@@ -51,11 +67,11 @@ export interface Header {
   /** GitHub and the model are the demo's stand-ins. */
   simulated: boolean;
   /** The last 24 hours, with the cost in US dollars. */
-  today: { repairs: number; allowed: number; cost: number };
+  today: { repairs: number; allowed: number; cost: number; maxCost?: number };
   /** Of the host with the least left. */
   rateLimit?: { host: string; remaining: number; limit: number; resetAt: number };
   /** Why GitHub cannot be read now, with the remedy. A rate limit says `until` when. */
-  faults: { host: string; kind: "login" | "rate_limit" | "outage"; text: string; until?: number }[];
+  faults: { host: string; kind: "login" | "rate_limit" | "outage" | "slow"; text: string; until?: number }[];
   /** Why repairs are paused. */
   paused?: { text: string; until?: number };
   /** What new watches repair with. */
@@ -65,9 +81,15 @@ export interface Header {
   /** Damaged records, ignored settings and failed writes, each with its remedy. */
   problems: string[];
   /** Set while the user's new PRs are added by themselves, with the options that they get. */
-  following?: Options;
+  following?: Following;
+  /** Whether Merge checks the review threads. */
+  mergeGate: boolean;
+  /** What shows this page's address again. */
+  startCommand: string;
   maxWatches: number;
 }
+
+export type Following = Options & { scope: Scope };
 
 export interface List {
   header: Header;
@@ -76,7 +98,9 @@ export interface List {
 
 /** One for each URL, in the order given. */
 export type Added =
-  | { input: string; outcome: "added" | "restarted" | "watched"; id: string }
+  | { input: string; outcome: "added" | "restarted" | "watched"; id: string; merge: boolean }
+  /** `next` is what its watch would do first. */
+  | { input: string; outcome: "dry_run"; next: string }
   | { input: string; outcome: "refused"; error: string };
 
 /** An action on several watches does what it can. */

@@ -1,4 +1,4 @@
-import { useMutation } from "@tanstack/react-query";
+import { useMutation, useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { plural, shortOid } from "../../core/text.ts";
 import type { Acted, Row } from "../../server/view.ts";
@@ -117,8 +117,9 @@ export function Remove(asked: Asked): ReactNode {
 }
 
 export function Discard(asked: Asked): ReactNode {
-  const onSuccess = useClosing("Discarded the work of", asked);
-  const discard = useMutation(useTRPC().watches.discard.mutationOptions({ onSuccess }));
+  const [{ id }] = asked.rows;
+  const held = useQuery(useTRPC().watch.heldWork.queryOptions({ id }, { gcTime: 0 })).data;
+  const discard = useMutation(useTRPC().watches.discard.mutationOptions({ onSuccess: asked.onClose }));
   return (
     <Confirm
       {...asked}
@@ -128,9 +129,9 @@ export function Discard(asked: Asked): ReactNode {
       look="danger"
       about="This deletes the worktree with what GitHub does not have. It cannot be undone."
       request={discard}
-      onSubmit={(ids) => discard.mutateAsync({ ids })}
+      onSubmit={() => discard.mutateAsync({ id, fingerprint: held?.fingerprint ?? "" })}
     >
-      <p className="wrap-anywhere">It holds {asked.rows[0].heldWork}.</p>
+      <p className="wrap-anywhere">It holds {held?.text ?? "…"}.</p>
     </Confirm>
   );
 }

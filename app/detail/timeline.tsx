@@ -2,6 +2,7 @@ import {
   AlertIcon,
   CheckIcon,
   DotIcon,
+  GitMergeIcon,
   PersonIcon,
   ShieldIcon,
   ToolsIcon,
@@ -22,6 +23,7 @@ const ICONS: Record<Moment["kind"], ReactNode> = {
   repair: <ToolsIcon size={12} className="text-accent" />,
   verdict: <CheckIcon size={14} className="text-green" />,
   needs_you: <AlertIcon size={12} className="text-red" />,
+  merged: <GitMergeIcon />,
   control: <PersonIcon size={12} />,
   gate: <ShieldIcon size={12} className="text-purple" />,
 };

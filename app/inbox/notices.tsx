@@ -13,6 +13,7 @@ import { useNow } from "../ui/time.tsx";
 const FAULTS: Record<Header["faults"][number]["kind"], string> = {
   login: "Not signed in",
   rate_limit: "Rate limited",
+  slow: "GitHub is not answering",
   outage: "GitHub is unreachable",
 };
 

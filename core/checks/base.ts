@@ -129,7 +129,7 @@ function twinOf({ name, workflow }: Check, { checks }: CommitChecks): CommitChec
 /** A job has no check until the jobs that it needs have ended. */
 function mayYetStart({ workflow }: Check, { checks, committedAt }: CommitChecks): boolean {
   if (workflow && checks.some((other) => other.workflow === workflow && isRunning(other))) return true;
-  return (!checks.length || checks.some(isRunning)) && Date.now() - committedAt < STARTING_MS;
+  return checks.some(isRunning) && Date.now() - committedAt < STARTING_MS;
 }
 
 /** How the base does on a job that the PR fails. */

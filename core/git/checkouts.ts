@@ -144,3 +144,9 @@ export function settingsFor(agentDir: string, ...names: RepoRef[]): LoadedSettin
   }
   return loadSettings(agentDir);
 }
+
+/** A renamed repository keeps its checkout, and so its project's settings, until Pi sees it under the new name. */
+export function carryCheckoutOver(agentDir: string, from: RepoRef, to: RepoRef): void {
+  const text = readText(fileOf(agentDir, from));
+  if (text !== undefined && readText(fileOf(agentDir, to)) === undefined) writePrivate(fileOf(agentDir, to), text);
+}

@@ -100,7 +100,7 @@ async function reuse(agentDir: string, handover: Handover): Promise<Launched | u
   const running = reusable(agentDir);
   // A service keeps its own model and environment, so that it behaves the same after a restart.
   if (running?.how === "reused" && !(running.isService && (await hasModel(running)))) {
-    await running.api.supervisor.greet.mutate(handover);
+    await running.api.supervisor.takeHandover.mutate(handover);
   }
   return running;
 }

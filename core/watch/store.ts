@@ -1,12 +1,15 @@
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { ifPresent, parseJson, readText, writePrivate } from "../files.ts";
 import { appendLine, readLines } from "../jsonl.ts";
 import { takeLock } from "../lock.ts";
 import { stateDir, type WatchPaths, watchPaths } from "../paths.ts";
 import { type PrRef, prKey, prName } from "../pr.ts";
+import type { Facts } from "../readiness/facts.ts";
 import { Counts, Options, WatchEvent, WatchRecord } from "./record.ts";
 
+/** Each is the name of a watch's folder, which is the name that its PR had when it was first watched. */
 export function watchIds(agentDir: string): string[] {
   return (ifPresent(() => readdirSync(join(stateDir(agentDir), "watches"))) ?? []).filter((id) => id.includes("~"));
 }
@@ -22,8 +25,23 @@ export function readRecord({ record: path }: WatchPaths): WatchRecord | undefine
   );
 }
 
-export function newRecord(ref: PrRef): WatchRecord {
-  const fresh = { version: 1, ref, supervised: false, state: "stopped", addedAt: Date.now() };
+/** Every record that can be read. The supervisor names the others. */
+export function readRecords(agentDir: string): { id: string; paths: WatchPaths; record: WatchRecord }[] {
+  return watchIds(agentDir).flatMap((id) => {
+    const paths = watchPaths(agentDir, id);
+    const record = WatchRecord.safeParse(parseJson(readText(paths.record) ?? "")).data;
+    return record ? [{ id, paths, record }] : [];
+  });
+}
+
+/** The folder of a PR's watch, or the one that it would get. */
+export function pathsOf(agentDir: string, { id, ref }: Pick<Facts, "id" | "ref">): WatchPaths {
+  const found = readRecords(agentDir).find(({ record }) => record.prId === id && record.ref.host === ref.host);
+  return found?.paths ?? watchPaths(agentDir, prKey(ref));
+}
+
+export function newRecord(ref: PrRef, prId?: string): WatchRecord {
+  const fresh = { version: 1, prId, ref, supervised: false, state: "stopped", addedAt: Date.now() };
   return WatchRecord.parse({ ...fresh, options: Options.parse({}), counts: {} });
 }
 
@@ -31,37 +49,46 @@ export function readEvents(paths: WatchPaths): { entries: WatchEvent[]; damaged:
   return readLines(paths.events, WatchEvent);
 }
 
-/** A PR's folder, held by this process until `close`. Only the holder writes the record. */
+/** A watch's record and timeline. Only the process that holds the folder's lock writes them. */
 export class Store {
   readonly paths: WatchPaths;
-  readonly close: () => void;
-  /** Told of each event after it is logged. */
-  onEvent?: (event: WatchEvent) => void;
+  readonly #onEvent: (event: WatchEvent) => void;
   #record: WatchRecord;
 
-  /** `holder` completes "… is already watched by". Throws if another watch has the folder. */
-  constructor(agentDir: string, ref: PrRef, holder: string) {
-    this.paths = watchPaths(agentDir, prKey(ref));
-    const lock = takeLock(this.paths.lock, holder);
-    if ("holder" in lock) {
-      const { name, pid } = lock.holder;
-      throw new Error(`${prName(ref)} is already watched by ${name} (pid ${pid}). Stop that watch first.`);
-    }
-    this.close = lock.release;
-    try {
-      this.#record = readRecord(this.paths) ?? newRecord(ref);
-    } catch (error) {
-      this.close();
-      throw error;
-    }
+  constructor(paths: WatchPaths, record: WatchRecord, onEvent: (event: WatchEvent) => void) {
+    this.paths = paths;
+    this.#record = record;
+    this.#onEvent = onEvent;
   }
 
   get record(): WatchRecord {
     return this.#record;
   }
 
-  /** If the write fails it throws, and nothing has changed. */
+  /** Takes the lock and reads the record afresh. `holder` completes "… is already watched by". Gives the release. */
+  lock(holder: string): () => void {
+    const lock = takeLock(this.paths.lock, holder);
+    if ("holder" in lock) {
+      const { name, pid } = lock.holder;
+      throw new Error(`${prName(this.#record.ref)} is already watched by ${name} (pid ${pid}). Stop that watch first.`);
+    }
+    try {
+      this.reload();
+    } catch (error) {
+      lock.release();
+      throw error;
+    }
+    return lock.release;
+  }
+
+  reload(): void {
+    this.#record = readRecord(this.paths) ?? this.#record;
+  }
+
+  /** Writes only if something changes. If the write fails it throws, and nothing has changed. */
   save(change: Partial<WatchRecord>): void {
+    const keys = Object.keys(change) as (keyof WatchRecord)[];
+    if (keys.every((key) => isDeepStrictEqual(change[key], this.#record[key]))) return;
     const next = { ...this.#record, ...change };
     writePrivate(this.paths.record, JSON.stringify(next));
     this.#record = next;
@@ -73,13 +100,15 @@ export class Store {
 
   /** Only for a person's restart of a stopped or used-up watch. */
   resetCounts(): void {
-    this.save({ counts: Counts.parse({}), redBase: undefined, told: undefined });
+    const { counts, unjudged } = this.#record;
+    const open = [...unjudged, ...counts.attempts].filter(({ cleared }) => cleared === undefined);
+    this.save({ counts: Counts.parse({}), unjudged: open, redBase: undefined, told: undefined });
     rmSync(this.paths.reruns, { recursive: true, force: true });
   }
 
   log(event: Omit<WatchEvent, "at">): void {
     const entry = { at: Date.now(), ...event };
     appendLine(this.paths.events, entry);
-    this.onEvent?.(entry);
+    this.#onEvent(entry);
   }
 }

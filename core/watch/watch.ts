@@ -1,246 +1,461 @@
-import { GitHubFault } from "../github/fault.ts";
-import { type Facts, isTemporary, openThreads } from "../readiness/facts.ts";
+import { existsSync } from "node:fs";
+import pLimit from "p-limit";
+import { ensureClone, heldWork, releaseClone } from "../git/clone.ts";
+import type { GitHub } from "../github/client.ts";
+import type { WatchPaths } from "../paths.ts";
+import type { Polling } from "../poll/poller.ts";
+import { prName } from "../pr.ts";
 import type { Reading } from "../readiness/status.ts";
-import type { Blocker, Refusal, Repairer, RepairJob } from "../repair/repairer.ts";
-import { BLOCKERS } from "../repair/repairer.ts";
+import type { ModelChoice } from "../repair/repairer.ts";
 import { readStatus } from "../status/read.ts";
-import { messageOf } from "../text.ts";
-import { merge, rerunJobs, type Scene, updateBranch } from "./actions.ts";
-import { attempt } from "./attempt.ts";
-import { Decider, type Decision, type Sources } from "./decide.ts";
-import { Holds } from "./holds.ts";
-import { isNews, journal } from "./journal.ts";
-import { tick } from "./policy/observe.ts";
-import { type Clocks, has, MINUTE, type Phase } from "./policy/step.ts";
-import type { WatchRecord } from "./record.ts";
-import type { Peer } from "./shared.ts";
+import { oneLine, shortOid } from "../text.ts";
+import { CutOff, dropNote } from "./attempt.ts";
+import { journal } from "./journal.ts";
+import { Loop, type Owner } from "./loop.ts";
+import { type Phase, plainPhase, traitsOf } from "./phase.ts";
+import type { Peer } from "./policy/situation.ts";
+import { Options, type WatchRecord } from "./record.ts";
+import { arm } from "./steps.ts";
+import { Store } from "./store.ts";
+import type { Watches } from "./watches.ts";
 
-export type { Phase };
+/** Only a person who names a PR brings back its stopped or removed watch. "mine" and "follow" add in bulk. */
+export type AddedBy = "person" | "agent" | "mine" | "follow";
 
-const FRESH_MS = 10_000;
-
-export interface WatchOptions extends Sources {
-  repairer: Repairer;
-  /** Asks the scheduler for a full reading soon. */
-  refresh(): void;
-  onPhase(phase: Phase): void;
-  /** Once per change: the PR is ready, needs the user or is done, or repairs have paused. */
-  onTell(phase: Phase): void;
+/** How a foreground watch runs. None of it is stored, since the supervisor may list the same PR with its own. */
+export interface Foreground {
+  options: Options;
+  account?: string;
 }
 
-/** The loop for one PR. It neither sleeps nor polls: each reading that it is fed leads to at most one action. */
-export class Watch implements Peer {
-  phase: Phase = { turn: "waiting", text: "Reading GitHub" };
-  reading?: Reading;
-  wantsUpdate = false;
-  readonly #options: WatchOptions;
-  readonly #decider: Decider;
-  readonly #holds = new Holds();
-  readonly #stopper = new AbortController();
-  #clocks: Clocks = { unclearMs: 0 };
-  #running?: Promise<void>;
-  #isDue = false;
-  /** A reading that began before the last action ended may not show it. */
-  #actedAt = 0;
-  #followFrom?: string;
-  #recheckedBlock = false;
-  #mergeReport?: string;
+const MAX_NOTE = 16_000;
 
-  constructor(options: WatchOptions) {
-    this.#options = options;
-    this.#decider = new Decider(options);
-    options.shared.peers.add(this);
+/** The user's own Stop or Remove still stands. One that only the closing of its PR ended does not. */
+function isStoppedByUser({ state, ended }: WatchRecord): boolean {
+  return state === "removed" || (ended ? !ended.wasActive : state === "stopped");
+}
+
+/** Why `by` may not start a watch that is not running. */
+export function objection(record: WatchRecord, by: AddedBy): string | undefined {
+  const { supervised, state, options } = record;
+  if (!supervised || by === "person") return undefined;
+  if (isStoppedByUser(record))
+    return `was ${state === "removed" ? state : "stopped"} by the user, who can add it again by its URL`;
+  const mayResume = state !== "active" || by === "mine" || (by === "agent" && !options.merge && !options.reviews);
+  return mayResume ? undefined : "is stale until the user resumes it";
+}
+
+/**
+ * One PR's watch: its identity, its options and every change of its state. It holds the PR's folder only while it
+ * runs, so that Pi can watch a PR that the supervisor has stopped.
+ */
+export class Watch implements Peer, Owner {
+  readonly id: string;
+  readonly store: Store;
+  /** Runs what is asked of this watch one thing at a time. Call each control below inside it. */
+  readonly inOrder: <T>(task: () => T | Promise<T>) => Promise<T> = pLimit(1);
+  /** The latest reading that found the PR, and when GitHub last confirmed it. */
+  known?: Reading;
+  confirmedAt?: number;
+  /** Work in its clone that GitHub does not have, as last seen. */
+  heldWork?: string;
+  readonly #watches: Watches;
+  #reading?: Reading;
+  #foreground?: Foreground;
+  #running?: { loop: Loop; unlock: () => void };
+  #polling?: Polling;
+
+  constructor(watches: Watches, id: string, paths: WatchPaths, record: WatchRecord) {
+    this.id = id;
+    this.#watches = watches;
+    this.store = new Store(paths, record, (event) => watches.host.onEvent?.(event));
   }
 
   get record(): WatchRecord {
-    return this.#options.store.record;
+    return this.store.record;
   }
 
-  refresh(): void {
-    this.#options.refresh();
+  get options(): Options {
+    return this.#foreground?.options ?? this.record.options;
   }
 
-  /** Resolves when all that follows from the reading is done, which may be a whole repair. Never rejects. */
-  async feed(reading: Reading): Promise<void> {
-    if (this.#stopper.signal.aborted || predates(reading, this.reading?.at ?? 0)) return;
-    this.#take(reading);
-    this.#isDue = true;
-    this.#running ??= this.#run();
-    await this.#running;
+  /** Undefined unless it is running. */
+  get phase(): Phase | undefined {
+    return this.#running?.loop.phase;
   }
 
-  /** Forgets what was refused, and decides again on a new reading. */
-  retry(): void {
-    this.#holds.clear();
-    this.#decider.forget();
-    this.refresh();
+  /** The client of the account that it was started with. */
+  get github(): GitHub {
+    return this.#watches.host.github.as(this.record.ref.host, (this.#foreground ?? this.record).account);
   }
 
-  /** Aborts a running repair and waits until it is accounted for. Not to be awaited inside a callback. */
-  async stop(): Promise<void> {
-    this.#stopper.abort();
-    this.#options.shared.peers.delete(this);
-    await this.#running;
+  get reading(): Reading | undefined {
+    return this.#reading;
   }
 
-  #take(reading: Reading): Reading {
-    this.#clocks = tick(this.#clocks, reading, this.reading);
-    this.reading = reading;
-    return reading;
+  set reading(reading: Reading | undefined) {
+    this.#reading = reading;
+    if (reading?.facts) [this.known, this.confirmedAt] = [reading, reading.at];
   }
 
-  async #run(): Promise<void> {
-    // The rest of this batch is delivered first, so that its watches can see each other.
-    await Promise.resolve();
-    while (this.#isDue && this.reading && !this.#stopper.signal.aborted) {
-      this.#isDue = false;
-      if (predates(this.reading, this.#actedAt)) continue;
-      this.#show(await this.#step(this.reading).catch(phaseOfError));
-    }
-    this.#running = undefined;
+  /** A removed watch stays in sight while its clone holds work. */
+  get isListed(): boolean {
+    return this.record.supervised && (this.record.state !== "removed" || Boolean(this.heldWork));
   }
 
-  async #reread(): Promise<Reading> {
-    return this.#take(await readStatus(this.#options.github, this.record.ref, { signal: this.#stopper.signal }));
+  get isStale(): boolean {
+    return !this.#running && this.record.state === "active";
   }
 
-  async #decide(reading: Reading): Promise<Decision> {
-    journal(this.#options.store, reading);
-    const decision = await this.#decider.decide(reading, this.#clocks, this.#stopper.signal);
-    this.wantsUpdate = decision.step.kind === "update";
-    return decision;
-  }
-
-  async #step(given: Reading): Promise<Phase> {
-    // BLOCKED can outlive its cause, so an unexplained one is read once more before anyone hears of it.
-    const reading = has(given, "merge_blocked") && !this.#recheckedBlock ? await this.#reread() : given;
-    this.#recheckedBlock = has(reading, "merge_blocked");
-    if (this.#followFrom && reading.facts && !reading.gaps.length && reading.facts.head.oid !== this.#followFrom) {
-      this.#followFrom = undefined;
-      await this.#options.repairer.follow?.(reading.facts, this.#stopper.signal);
-    }
-    const { step, settings } = await this.#decide(reading);
-    if (step.kind === "rest") return step.phase.turn === "done" ? this.#finish(step.phase) : step.phase;
-
-    const scene = this.#scene(reading);
-    const key = [
-      step.kind === "repair" ? step.blocker : step.kind,
-      scene.facts.head.oid,
-      ...(step.kind === "merge" ? openThreads(scene.facts).map(({ id }) => id) : []),
-    ].join(" ");
-    const held = this.#holds.on(key);
-    if (held) return held;
-    if (step.kind === "repair")
-      return this.#options.shared.paused(settings) ?? this.#inSlot(reading, step.blocker, key);
-    if (step.kind === "update") return this.#update(scene);
-    if (step.kind === "rerun") return rerunJobs(scene).then(() => this.#acted("Re-run requested, awaiting GitHub"));
-    const { text, blocked } = await merge(scene);
-    if (blocked) return this.#holds.put(key, { turn: "needs_you", text, reason: key, timed: true }, 10 * MINUTE);
-    this.#mergeReport = text;
-    return this.#acted(text);
-  }
-
-  #scene({ facts }: Reading): Scene {
-    const { github, agentDir, store } = this.#options;
-    return { github, agentDir, store, facts: facts as Facts, signal: this.#stopper.signal };
-  }
-
-  #acted(text: string): Phase {
-    this.#actedAt = Date.now();
-    this.refresh();
-    return { turn: "waiting", text, timed: true, eager: true };
-  }
-
-  async #finish(phase: Phase): Promise<Phase> {
-    if (this.record.state === "done") return this.phase;
-    const kept = await this.#options.repairer.release?.();
-    this.#options.store.save({ state: "done" });
-    return { ...phase, text: [phase.text, this.#mergeReport, kept].filter(Boolean).join(". ") };
-  }
-
-  async #update(scene: Scene): Promise<Phase> {
-    const ahead = this.#options.shared.aheadOf(this);
-    if (ahead)
-      return { turn: "waiting", text: `Behind its base. #${ahead.record.ref.number} is updated first`, timed: true };
-    this.wantsUpdate = false;
-    await updateBranch(scene);
-    this.#followFrom = scene.facts.head.oid;
-    return this.#acted("Branch update requested, awaiting GitHub");
-  }
-
-  async #inSlot(given: Reading, blocker: Blocker, key: string): Promise<Phase> {
-    const { shared, repairer } = this.#options;
-    const { signal } = this.#stopper;
-    const queued = !shared.hasFreeSlot;
-    this.#show({
-      turn: "waiting",
-      text: `Waiting for ${queued ? "a free slot" : "the agent"} to repair ${BLOCKERS[blocker].words}`,
-    });
-    const release = await shared.takeSlot(signal);
-    try {
-      const waited = (await repairer.whenFree?.(signal)) || queued || Date.now() - given.at > FRESH_MS;
-      const reading = waited ? await this.#reread() : given;
-      const { step, settings, threads } = await this.#decide(reading);
-      if (step.kind !== "repair" || step.blocker !== blocker || reading.facts?.head.oid !== given.facts?.head.oid) {
-        this.#isDue = true;
-        return this.phase;
-      }
-      const scene = this.#scene(reading);
-      const job: RepairJob = {
-        ...{ blocker, settings, status: reading.status, facts: scene.facts },
-        earlier: [],
-        instruction: () => this.record.note,
-        onCost: () => true,
-        feedback:
-          blocker === "unresolved_conversations" && threads ? { threads, findings: [], changeRequests: [] } : undefined,
-        progress: (text) => this.#show({ turn: "working", text }),
-        report: (text) => scene.store.log({ kind: "action", text }),
+  /** Puts it on the supervisor's list and starts it. On a running watch it only sets `options`. */
+  async add(by: AddedBy, options: Partial<Options>, start: { model?: ModelChoice; account?: string }): Promise<void> {
+    if (this.#running) return this.setOptions(options);
+    // A PR that a person names gets the options that they give, and no others.
+    const isAfresh = by === "person";
+    this.#start((record) => {
+      const refusal = objection(record, by);
+      if (refusal) throw new Error(`The watch of ${prName(record.ref)} ${refusal}.`);
+      // Options that a person once gave must not come back to life at the word of an agent, or of following.
+      const resumes = record.supervised && !record.ended && (record.state === "active" || record.state === "stopped");
+      const kept: Partial<WatchRecord> = resumes ? record : {};
+      return {
+        ...{ supervised: true, addedAt: kept.addedAt ?? Date.now(), model: kept.model ?? start.model },
+        account: (isAfresh ? undefined : kept.account) ?? start.account,
+        options: Options.parse({ ...(!isAfresh && kept.options), ...options }),
+        resets: isAfresh && record.state === "stopped",
       };
-      return this.#options.shared.paused(settings) ?? (await this.#repair(scene, job, key));
-    } finally {
-      release();
+    });
+  }
+
+  /** Runs it beside the user's prompt. A person's start resets the counts, unless the last watch was killed. */
+  startInForeground(foreground: Foreground, { byPerson, allow }: { byPerson: boolean; allow?: string }): void {
+    this.#foreground = foreground;
+    this.#start((record) => ({
+      ...(allow && { allowed: [...record.allowed, allow], allowedAt: Date.now() }),
+      inForeground: true,
+      resets: byPerson && record.state !== "active" && !record.inForeground,
+    }));
+  }
+
+  /** Carries on with the counts that it has. */
+  resume(): void {
+    if (this.isStale) this.#start(() => ({}));
+  }
+
+  /** Only a stopped or used-up watch has its counts reset, and one that has repairs left is not interrupted. */
+  async restart(note?: string): Promise<void> {
+    const { phase } = this;
+    const askedHead =
+      phase?.reason === "behind" || phase?.reason === "billing" ? this.known?.facts?.head.oid : undefined;
+    if (phase && traitsOf(phase).remedy !== "restart") {
+      if (askedHead) await this.#edit("Branch update asked for", () => ({ askedHead }));
+      return note ? this.ask(note) : this.refresh();
     }
+    await this.halt();
+    this.#start((record) => ({
+      askedHead,
+      note: joinNotes(record.note, note),
+      resets: Boolean(phase) || record.state === "stopped",
+    }));
   }
 
-  async #repair(scene: Scene, job: RepairJob, key: string): Promise<Phase> {
-    const { shared, repairer } = this.#options;
-    job.progress(`Preparing to repair ${BLOCKERS[job.blocker].words}`);
-    const turn = await repairer
-      .prepare(job, scene.signal)
-      .catch((error): Refusal => ({ refused: messageOf(error), isTemporary: true }));
-    scene.signal.throwIfAborted();
-    if ("refused" in turn) return this.#holds.refuse(key, turn);
-    job.progress(
-      `Repairing ${BLOCKERS[job.blocker].words} (${this.record.counts.attempts.length + 1} of ${job.settings.maxRepairs})`,
-    );
-    const outcome = await attempt(scene, job, turn);
-    if (outcome && "refused" in outcome) return this.#holds.refuse(key, outcome);
-    if (outcome?.end === "provider_limit") shared.pauseFor(outcome.error ?? "the provider turned the request away");
-    else if (outcome?.tokens) shared.resume();
-    if (outcome?.end !== "aborted") return this.#acted("Repair ended, reading GitHub");
-    return { turn: "needs_you", text: "The repair was aborted.", reason: "aborted", aborted: true, usedUp: true };
+  /** A person's answer or instruction. It steers the turn that is running, or starts one. */
+  async ask(text: string): Promise<void> {
+    if (this.record.state === "done" || this.record.state === "removed") {
+      throw new Error(
+        `The watch of ${prName(this.record.ref)} has ended, so nothing was asked. Add the PR again first.`,
+      );
+    }
+    // Stored first, so that it reaches a later turn if this one is too near its end.
+    await this.#edit(`You asked: ${oneLine(text, 1000)}`, ({ note }) => ({ note: joinNotes(note, text) }));
+    if (!this.#running) return this.#start(() => ({}));
+    if (await this.#running.loop.turn?.steer(text)) dropNote(this.store, text);
   }
 
-  #show(phase: Phase): void {
-    if (this.#stopper.signal.aborted) return;
-    const { store, shared, onPhase, onTell } = this.#options;
-    this.phase = phase;
+  async stop(text = "Watch stopped"): Promise<void> {
+    const ownsState = !this.#foreground || !this.record.supervised;
+    await this.halt(({ state }) => ({ state: ownsState && state === "active" ? "stopped" : state }), text);
+    if (ownsState && this.record.state === "active") await this.#edit(text, () => ({ state: "stopped" }));
+    await this.lookForHeldWork();
+  }
+
+  async remove(): Promise<void> {
+    await this.halt(() => ({ state: "stopped" }));
+    await this.#holding(() => releaseClone(this.store.paths, { env: this.github.env }));
+    await this.lookForHeldWork();
+    await this.#edit("Watch removed", () => ({ state: "removed" }));
+  }
+
+  async setOptions(options: Partial<Options>): Promise<void> {
+    const changes = Object.entries(options).filter(([name, value]) => {
+      return value !== undefined && value !== this.options[name as keyof Options];
+    });
+    if (!changes.length) return;
+    const words = changes.map(([name, value]) => `--${name} ${value === true ? "on" : value || "off"}`);
+    await this.#edit(`Set ${words.join(", ")}`, (record) => ({
+      options: { ...record.options, ...Object.fromEntries(changes) },
+    }));
+  }
+
+  /** Gives what the phase asks for. Leave to change a PR releases no hold that comes up later. */
+  async allow(head: string): Promise<void> {
+    if (this.known?.facts?.head.oid !== head) {
+      throw new Error(`${shortOid(head)} is not this PR's head any more. Look at the new commits, then allow those.`);
+    }
+    if (this.phase?.kind === "working") throw new Error("A repair is running. Allow what it has done once it ends.");
+    const onlyChange = traitsOf(this.phase).remedy === "change";
+    await this.#edit(`Allowed ${shortOid(head)}`, ({ allowed, changeable, counts }) => {
+      if (onlyChange) return { changeable: [...changeable, head] };
+      // A head that a person took out of the merge queue may go in again.
+      const merges = this.phase?.reason === "dequeued" ? [] : counts.merges;
+      return { allowed: [...new Set([...allowed, head])], allowedAt: Date.now(), counts: { ...counts, merges } };
+    });
+  }
+
+  /** Deletes the clone, if it still holds what the user was shown. */
+  async discard(fingerprint: string): Promise<void> {
+    if (this.phase?.kind === "working") throw new Error("A repair is using the worktree. Stop the watch first.");
+    const wasRunning = Boolean(this.#running);
+    await this.halt();
     try {
-      if (isNews(store, shared, phase, this.reading)) onTell(phase);
-    } catch (error) {
-      this.phase = phaseOfError(error);
+      await this.#holding(async () => {
+        await this.lookForHeldWork();
+        await releaseClone(this.store.paths, { env: this.github.env, discard: fingerprint });
+        this.store.log({
+          kind: "control",
+          text: `Worktree discarded${this.heldWork ? `, with ${this.heldWork}` : ""}`,
+        });
+      });
+    } finally {
+      await this.lookForHeldWork();
+      if (wasRunning) this.resume();
     }
-    onPhase(this.phase);
-    shared.wakeLane(this);
+  }
+
+  /** Stops the watch, and gives its clone to a person. */
+  async takeOver(): Promise<{ path: string; warning?: string }> {
+    await this.stop("Taken over");
+    const { facts } = await readStatus(this.github, this.record.ref);
+    const env = { ...this.github.env, ...(await this.github.envFor(this.record.ref.host).catch(() => ({}))) };
+    return this.#holding(() => ensureClone({ agentDir: this.#watches.agentDir, paths: this.store.paths, facts, env }));
+  }
+
+  /** A person's refresh: forgets what was refused, and reads the PR now. */
+  refresh(): void {
+    this.#running?.loop.forget();
+    this.#pollAsNeeded(true)?.refresh(true);
+  }
+
+  poll(): void {
+    this.#polling?.refresh();
+  }
+
+  /** Takes a reading. Resolves when all that follows from it is done, and never rejects. */
+  async feed(reading: Reading): Promise<void> {
+    const loop = this.#running?.loop;
+    if (!loop) this.reading = reading;
+    // Another process may hold the folder. The next reading tries again.
+    const work = loop ? loop.feed(reading) : this.inOrder(() => this.#settle(reading)).catch(() => {});
+    this.#watches.onChange(this.id);
+    await work;
+  }
+
+  /** The step that it would take next under `options`. Nothing is stored or done. */
+  async preview(options: Options): ReturnType<Loop["preview"]> {
+    const { id, store, github } = this;
+    const loop = this.#newLoop({ id, store, github, options, poll() {}, onPhase() {} });
+    return loop.preview(await readStatus(github, this.record.ref));
+  }
+
+  /** Ends a running repair and lets go of the folder. Without `change`, an active record stays so, and is stale. */
+  async halt(change?: (record: WatchRecord) => Partial<WatchRecord>, text?: string): Promise<void> {
+    if (!this.#running) return;
+    const { loop, unlock } = this.#running;
+    await loop.stop(change ? undefined : new CutOff("the supervisor stopped"));
+    try {
+      const told = this.#foreground ? undefined : this.record.told;
+      this.store.save({ inForeground: undefined, told, ...change?.(this.record) });
+      if (text) this.store.log({ kind: "control", text });
+      if (this.#owesArming) await this.#armAgain().catch(() => {});
+    } finally {
+      this.#running = undefined;
+      unlock();
+      this.#pollAsNeeded();
+      this.#watches.onPhase(this);
+    }
+  }
+
+  /** A watch that does not run is still read now and then, to see its PR merge, close or reopen. */
+  follow(): void {
+    this.#pollAsNeeded();
+  }
+
+  async lookForHeldWork(): Promise<void> {
+    if (!this.heldWork && !existsSync(this.store.paths.worktree)) return;
+    const held = await heldWork(this.store.paths, this.github.env).catch(
+      () => this.heldWork && { text: this.heldWork },
+    );
+    this.heldWork = held ? oneLine(held.text, 400) : undefined;
+    this.#watches.onChange(this.id);
+  }
+
+  /** Stores the loop's new phase, and passes on what is news. */
+  onPhase(phase: Phase): void {
+    const { kind, reason, text } = phase;
+    const { seen, phase: before } = this.record;
+    if (kind === "done") return void this.inOrder(() => this.#finish()).catch(() => {});
+    const awaits = reason === "awaiting" || reason === "overdue";
+    const mayStillAwait = reason === "unclear" || reason === "fault" || reason === "outage";
+    const awaitedSince = awaits ? (seen?.awaitedSince ?? Date.now()) : mayStillAwait ? seen?.awaitedSince : undefined;
+    this.store.save({ phase: { kind, reason, text }, seen: seen && { ...seen, awaitedSince } });
+    this.#watches.news.take(this, phase);
+    if (before?.kind === "working" && kind !== "working") void this.lookForHeldWork();
+    this.#watches.onPhase(this);
+  }
+
+  #newLoop(owner: Owner = this): Loop {
+    return new Loop(owner, this.#watches, this.#watches.host.repairerFor(this));
+  }
+
+  get #owesArming(): boolean {
+    const { autoMerge, flagged, state } = this.record;
+    return autoMerge?.disarmedAt !== undefined && !flagged.length && state !== "done";
+  }
+
+  /** `prepare` sees the record as it is on disk, and gives its changes or throws. */
+  #start(prepare: (record: WatchRecord) => Partial<WatchRecord> & { resets?: boolean }): void {
+    const { store } = this;
+    const unlock = store.lock(this.#watches.host.holder);
+    try {
+      const { resets, ...change } = prepare(store.record);
+      const { counts, supervised, state, ended } = store.record;
+      if (resets) store.resetCounts();
+      const keepsState = this.#foreground && supervised;
+      store.save({
+        ...change,
+        ...(keepsState ? { state, ended } : { state: "active", ended: undefined }),
+        phase: undefined,
+      });
+      const hadCounts = resets && counts.attempts.length + counts.updates.length > 0;
+      store.log({ kind: "control", text: hadCounts ? "Watch restarted, with its counts reset" : "Watch started" });
+      this.#running = { unlock, loop: this.#newLoop() };
+    } catch (error) {
+      unlock();
+      throw error;
+    }
+    // Its account may have changed, and with that its poller.
+    this.#polling?.remove();
+    this.#polling = undefined;
+    this.refresh();
+    this.#watches.onPhase(this);
+  }
+
+  #pollAsNeeded(isAsked = false): Polling | undefined {
+    const { state, ended } = this.record;
+    const mayChange = this.isListed && !this.#foreground && state !== "removed" && ended?.how !== "merged";
+    if (!this.#running && !mayChange && !isAsked) {
+      this.#polling?.remove();
+      this.#polling = undefined;
+      return undefined;
+    }
+    this.#polling ??= this.#watches.pollerFor(this).add({
+      ref: () => this.record.ref,
+      onReading: (reading) => void this.feed(reading),
+      onUnchanged: (at) => {
+        if (this.reading === this.known) this.confirmedAt = at;
+        this.#watches.onChange(this.id);
+      },
+      hints: () => {
+        const { phase } = this;
+        if (!phase) return { isResting: true };
+        const { pace } = traitsOf(phase);
+        const eager = pace === "quick" || phase.kind === "working";
+        return { timed: Boolean(pace), eager, until: phase.until, interval: this.options.interval };
+      },
+    });
+    return this.#polling;
+  }
+
+  /** Runs `use` with the PR's folder held. Throws if a watch in another process has it. */
+  async #holding<T>(use: () => T | Promise<T>): Promise<T> {
+    const unlock = this.#running ? undefined : this.store.lock(this.#watches.host.holder);
+    try {
+      return await use();
+    } finally {
+      unlock?.();
+      this.#watches.onChange(this.id);
+    }
+  }
+
+  /** Changes the record for a reason that goes on the timeline, and has the watch decide again. */
+  async #edit(text: string, change: (record: WatchRecord) => Partial<WatchRecord>): Promise<void> {
+    await this.#holding(() => {
+      this.store.save(change(this.record));
+      this.store.log({ kind: "control", text });
+    });
+    if (this.#running || this.#owesArming) this.refresh();
+    else this.#pollAsNeeded();
+  }
+
+  /** Auto-merge that the watch turned off is turned on again although the watch has stopped. */
+  async #armAgain(): Promise<void> {
+    const { github, store } = this;
+    const reading = await readStatus(github, this.record.ref);
+    const loop = this.#newLoop();
+    if (reading.facts && (await loop.preview(reading)).kind === "arm") {
+      await arm({ github, store, facts: reading.facts, agentDir: this.#watches.agentDir });
+    }
+  }
+
+  /** What a reading changes for a watch that does not run. */
+  async #settle(reading: Reading): Promise<void> {
+    const { facts } = reading;
+    if (this.#running || !facts || (this.record.prId ?? facts.id) !== facts.id) return;
+    await this.#holding(async () => {
+      await journal({ github: this.github, store: this.store, facts, agentDir: this.#watches.agentDir }, reading);
+      const { state, ended } = this.record;
+      if (facts.state !== "OPEN") return ended?.how === reading.status.pr?.lifecycle ? undefined : this.#end();
+      if (state === "done")
+        this.store.save({ state: "stopped", ended: ended ?? { how: "closed", text: "", wasActive: true } });
+      if (this.#owesArming) await this.#armAgain();
+    });
+    this.#pollAsNeeded();
+  }
+
+  /** Stores that the PR has merged or closed, and frees its clone. */
+  async #end(report?: string): Promise<void> {
+    const { state, ended, logged } = this.record;
+    const how = this.known?.facts?.state === "MERGED" ? "merged" : "closed";
+    const kept = await this.#watches.host
+      .repairerFor(this)
+      .release?.()
+      .catch(() => undefined);
+    // A PR that was open when the watch saw it last has merged just now, as far as the user knows.
+    const isNews = how === "merged" && logged !== undefined && state !== "done";
+    const what = report ?? (isNews ? "Merged" : (this.known?.status.summary ?? ""));
+    const text = [what.replace(/\.$/, ""), kept].filter(Boolean).join(". ");
+    const wasActive = ended?.wasActive ?? state !== "stopped";
+    this.store.save({
+      state: state === "removed" ? state : "done",
+      ended: { how, text, wasActive },
+      autoMerge: undefined,
+    });
+    this.store.log({ kind: isNews ? "merged" : "status", text: isNews ? "Merged" : what });
+    await this.lookForHeldWork();
+    if (isNews) this.#watches.host.onNews(this, plainPhase("done", text));
+  }
+
+  async #finish(): Promise<void> {
+    if (this.phase?.kind !== "done") return;
+    await this.#end(this.#running?.loop.mergeReport);
+    await this.halt(() => ({}));
   }
 }
 
-function phaseOfError(error: unknown): Phase {
-  const turn = error instanceof GitHubFault && isTemporary(error) ? "waiting" : "needs_you";
-  return { turn, text: messageOf(error), reason: "fault", timed: true };
-}
-
-// A time in the future means that the clock was set back, and would otherwise shut out every reading.
-function predates(reading: Reading, time: number): boolean {
-  return reading.at < time && time <= Date.now();
+function joinNotes(earlier: string | undefined, text: string | undefined): string | undefined {
+  const note = [earlier, text].filter(Boolean).join("\n\n");
+  if (note.length <= MAX_NOTE) return note || undefined;
+  throw new Error(
+    `The agent already has ${earlier?.length ?? 0} characters waiting, and takes ${MAX_NOTE}. Nothing was added.`,
+  );
 }

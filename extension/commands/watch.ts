@@ -52,12 +52,12 @@ function expectNoWatch(app: App): void {
   );
 }
 
-function isHidden({ ref, gaps }: CurrentReading): boolean {
+function isHiddenByOutage({ ref, gaps }: CurrentReading): boolean {
   return !ref && gaps.length > 0 && gaps.every(isTemporary);
 }
 
 /** Looks again for the PR that an outage hides. Meanwhile it stands in for the watch, and is stopped like one. */
-async function outwait(first: CurrentReading, ctx: ExtensionContext, app: App): Promise<CurrentReading> {
+async function waitForGitHub(first: CurrentReading, ctx: ExtensionContext, app: App): Promise<CurrentReading> {
   const stopper = new AbortController();
   const { signal } = stopper;
   say(ctx, `Waiting for GitHub, to find this branch's PR. ${headline(first.status)}`);
@@ -67,7 +67,7 @@ async function outwait(first: CurrentReading, ctx: ExtensionContext, app: App): 
       await sleep(backOff(misses), undefined, { signal });
       const reading = await app.read(undefined, ctx, signal);
       if (reading.branch?.name !== first.branch?.name) throw new Error("Watch stopped, as you switched branch.");
-      if (!isHidden(reading) || reading.at - first.at >= UNCLEAR_MS) return reading;
+      if (!isHiddenByOutage(reading) || reading.at - first.at >= UNCLEAR_MS) return reading;
     }
   } catch (error) {
     throw signal.reason ?? error;
@@ -81,9 +81,11 @@ export async function run(args: string[], ctx: ExtensionContext, app: App): Prom
     return app.watch ? app.watch.stop("Watch stopped") : say(ctx, "No watch is running in this session.");
   const { url, ...request } = parse(args);
   app.reportSettings(ctx);
-  const watch = (target: Pick<Request, "ref" | "branch">) => {
+  const watch = async (target: Pick<Request, "ref" | "branch">) => {
     expectNoWatch(app);
-    return new Foreground(app, ctx, { ...request, ...target }).ended;
+    const { started, ended } = new Foreground(app, ctx, { ...request, ...target });
+    await started;
+    return { ended };
   };
   const watchCurrent = ({ ref, status, branch }: CurrentReading) => {
     if (!ref) throw new Error(`Nothing to watch. ${headline(status)}`);
@@ -92,11 +94,13 @@ export async function run(args: string[], ctx: ExtensionContext, app: App): Prom
   let ended: Promise<void>;
   if (url !== undefined) {
     await app.rememberCheckout(ctx);
-    ended = watch({ ref: parsePrUrl(url) });
+    ({ ended } = await watch({ ref: parsePrUrl(url) }));
   } else {
     const reading = await app.read(undefined, ctx);
     expectNoWatch(app);
-    ended = isHidden(reading) ? outwait(reading, ctx, app).then(watchCurrent) : watchCurrent(reading);
+    if (isHiddenByOutage(reading))
+      ended = waitForGitHub(reading, ctx, app).then(async (later) => (await watchCurrent(later)).ended);
+    else ({ ended } = await watchCurrent(reading));
   }
   // An awaited command blocks the TUI's input, while print mode exits as soon as it returns.
   if (!ctx.hasUI) return ended;

@@ -17,6 +17,7 @@ export async function run(
   if (facts?.state !== "OPEN") throw new Error(`Not watched. ${headline(status)}`);
   const { api } = await launchFromPi(ctx, app);
   const [added] = await api.watches.handOver.mutate({ urls: [prUrl(facts.ref)] });
-  if (!added || added.outcome === "refused") throw new Error(`Not watched. ${added?.error}`);
-  return `${prName(facts.ref)} is ${added.outcome === "watched" ? "already" : "now"} watched in the background. Failing checks, conflicts and an out-of-date branch are repaired there, so do not poll it. It is not merged for you. The user can follow it with /merge-ready watch-ui.`;
+  if (!added || !("id" in added)) throw new Error(`Not watched. ${added?.outcome === "refused" ? added.error : ""}`);
+  const merging = added.merge ? "The user has set it to merge when it is ready." : "It is not merged for you.";
+  return `${prName(facts.ref)} is ${added.outcome === "watched" ? "already" : "now"} watched in the background. Failing checks, conflicts and an out-of-date branch are repaired there, so do not poll it. ${merging} The user can follow it with /merge-ready watch-ui.`;
 }

@@ -1,11 +1,7 @@
 import { tracked } from "@trpc/server";
 import * as z from "zod";
 import { procedure, router } from "../trpc.ts";
-import { Offset, One } from "./input.ts";
-import { mine } from "./mine.ts";
-import { supervisor } from "./supervisor.ts";
-import { watch } from "./watch.ts";
-import { watches } from "./watches.ts";
+import { mine, Offset, One, watch, watches } from "./watches.ts";
 
 const Stream = z.object({
   transcript: One.extend({ from: Offset }).optional(),
@@ -13,6 +9,19 @@ const Stream = z.object({
     .string()
     .regex(/^\d{1,15}$/)
     .nullish(),
+});
+
+const supervisor = router({
+  resumeRepairs: procedure.mutation(({ ctx }) => ctx.supervisor.resumeRepairs()),
+  /** Takes what a later launch hands over, which the supervisor checks itself. */
+  takeHandover: procedure.input(z.unknown()).mutation(({ ctx, input }) => ctx.supervisor.takeHandover(input)),
+  ticket: procedure.mutation(({ ctx }) => ctx.ticket()),
+  flakes: procedure.query(({ ctx }) => ctx.supervisor.flakes()),
+  /** By default since the last `markSeen`. */
+  report: procedure
+    .input(z.object({ since: z.number().optional() }).default({}))
+    .query(({ ctx, input }) => ctx.supervisor.report(input.since)),
+  markSeen: procedure.mutation(({ ctx }) => ctx.supervisor.markSeen()),
 });
 
 export const appRouter = router({
@@ -23,7 +32,7 @@ export const appRouter = router({
   /** A tab's one stream. Each event's id is how far the transcript has been sent, so a reconnect goes on from there. */
   updates: procedure.input(Stream).subscription(async function* ({ ctx, input, signal }) {
     let from = Number(input.lastEventId ?? input.transcript?.from ?? 0);
-    for await (const update of ctx.api.updates(input.transcript && { id: input.transcript.id, from }, signal)) {
+    for await (const update of ctx.supervisor.updates(input.transcript && { id: input.transcript.id, from }, signal)) {
       if (update.type === "transcript") from = update.end;
       yield tracked(String(from), update);
     }

@@ -1,44 +1,99 @@
 import * as z from "zod";
-import type { Action } from "../api.ts";
+import { Interval, Options } from "../../core/watch/record.ts";
+import { Scope } from "../../core/watch/scope.ts";
+import type { Watch } from "../../core/watch/watch.ts";
 import { procedure, router } from "../trpc.ts";
-import { Head, Many, One, SomeOptions } from "./input.ts";
 
+/** Only ever looked up among the watches, never joined to a path. */
+const Id = z.string().min(1).max(300);
+export const One = z.object({ id: Id });
+export const Offset = z.int().min(0);
+const Many = z.object({ ids: z.array(Id).max(1000) });
+/** The commit that the user was looking at. */
+const AtHead = One.extend({ head: z.string().regex(/^[0-9a-f]{40,64}$/, "Give the commit's full id") });
 const Urls = z.array(z.string()).max(1000, "Add at most 1,000 URLs at a time");
+const Text = z.string().trim().max(8000, "Keep it under 8,000 characters");
 
-function action(name: Action) {
-  return procedure.input(Many).mutation(({ ctx, input }) => ctx.api.act(name, input.ids));
+/** An option that is left out keeps its value. */
+const SomeOptions = z
+  .strictObject({ interval: Interval, reviews: z.boolean(), merge: z.boolean() })
+  .partial()
+  .default({});
+const HowToAdd = z.object({ options: SomeOptions, dryRun: z.boolean().optional() });
+
+function onEach(control: (watch: Watch) => void | Promise<void>) {
+  return procedure.input(Many).mutation(({ ctx, input }) => ctx.supervisor.watches.each(input.ids, control));
 }
 
 export const watches = router({
-  list: procedure.query(({ ctx }) => ctx.api.list()),
+  list: procedure.query(({ ctx }) => ctx.supervisor.list()),
   /** Cheap, for a hidden tab. */
-  counts: procedure.query(({ ctx }) => ctx.api.counts()),
+  counts: procedure.query(({ ctx }) => ctx.supervisor.counts()),
 
   add: procedure
-    .input(z.object({ urls: Urls, options: SomeOptions }))
-    .mutation(({ ctx, input }) => ctx.api.add(input.urls, input.options, "person")),
+    .input(HowToAdd.extend({ urls: Urls }))
+    .mutation(({ ctx, input }) => ctx.supervisor.adder.add(input.urls, { ...input, by: "person" })),
   /** The agent's way in, which sets no option and resets no count. */
   handOver: procedure
     .input(z.strictObject({ urls: Urls }))
-    .mutation(({ ctx, input }) => ctx.api.add(input.urls, {}, "agent")),
+    .mutation(({ ctx, input }) => ctx.supervisor.adder.add(input.urls, { options: {}, by: "agent" })),
+  /** The id of the listed watch of the PR at `url`, under any name of its repository. */
+  find: procedure.input(z.object({ url: z.string() })).query(({ ctx, input }) => ctx.supervisor.find(input.url)),
 
-  stop: action("stop"),
-  remove: action("remove"),
-  /** Deletes the worktree, with the work that it holds. */
-  discard: action("discard"),
-  refresh: action("refresh"),
+  stop: onEach((watch) => watch.stop()),
+  remove: procedure.input(Many).mutation(({ ctx, input }) => ctx.supervisor.remove(input.ids)),
+  refresh: onEach(async (watch) => {
+    watch.refresh();
+    if (watch.phase?.kind !== "working") await watch.lookForHeldWork();
+  }),
   /** Also resumes a stale watch, which keeps its counts. */
   restart: procedure
-    .input(Many.extend({ note: z.string().trim().max(4000).optional() }))
-    .mutation(({ ctx, input }) => ctx.api.restart(input.ids, input.note)),
-  resumeStale: procedure.mutation(({ ctx }) => ctx.api.resumeStale()),
+    .input(Many.extend({ note: Text.optional() }))
+    .mutation(({ ctx, input }) => ctx.supervisor.watches.each(input.ids, (watch) => watch.restart(input.note))),
+  resumeStale: procedure.mutation(({ ctx }) => ctx.supervisor.resumeStale()),
   setOptions: procedure
     .input(Many.extend({ options: SomeOptions }))
-    .mutation(({ ctx, input }) => ctx.api.setOptions(input.ids, input.options)),
+    .mutation(({ ctx, input }) => ctx.supervisor.watches.each(input.ids, (watch) => watch.setOptions(input.options))),
 
-  /** `head` is the row's `allow`. */
-  allow: procedure.input(One.extend({ head: Head })).mutation(({ ctx, input }) => ctx.api.allow(input.id, input.head)),
-  takeOver: procedure.input(One).mutation(({ ctx, input }) => ctx.api.takeOver(input.id)),
-  /** `head` is the row's `head`, so that only what the user saw is merged. */
-  merge: procedure.input(One.extend({ head: Head })).mutation(({ ctx, input }) => ctx.api.merge(input.id, input.head)),
+  ask: procedure
+    .input(One.extend({ text: Text.min(1, "Say what the agent is to do") }))
+    .mutation(({ ctx, input }) => ctx.supervisor.watches.one(input.id, (watch) => watch.ask(input.text))),
+  allow: procedure
+    .input(AtHead)
+    .mutation(({ ctx, input }) => ctx.supervisor.watches.one(input.id, (watch) => watch.allow(input.head))),
+  /** Deletes the worktree. `fingerprint` is that of the work which the user was shown. */
+  discard: procedure
+    .input(One.extend({ fingerprint: z.string().max(200) }))
+    .mutation(({ ctx, input }) => ctx.supervisor.watches.one(input.id, (watch) => watch.discard(input.fingerprint))),
+  takeOver: procedure.input(One).mutation(({ ctx, input }) => ctx.supervisor.takeOver(input.id)),
+  merge: procedure
+    .input(AtHead)
+    .mutation(({ ctx, input, signal }) => ctx.supervisor.merge(input.id, input.head, signal)),
+});
+
+export const watch = router({
+  detail: procedure.input(One).query(({ ctx, input }) => ctx.supervisor.detail(input.id)),
+  /** These three are read afresh at each call. */
+  threads: procedure.input(One).query(({ ctx, input, signal }) => ctx.supervisor.threads(input.id, signal)),
+  findings: procedure.input(One).query(({ ctx, input, signal }) => ctx.supervisor.findings(input.id, signal)),
+  heldWork: procedure.input(One).query(({ ctx, input }) => ctx.supervisor.heldWork(input.id)),
+  /** A unified diff. */
+  diff: procedure
+    .input(One.extend({ repairId: z.string().regex(/^[\w-]{1,100}$/) }))
+    .query(({ ctx, input }) => ctx.supervisor.diff(input.id, input.repairId)),
+  /** The last page, or the one that ends at `before` or starts at `from`. */
+  transcript: procedure
+    .input(One.extend({ before: Offset.optional(), from: Offset.optional() }))
+    .query(({ ctx, input }) => ctx.supervisor.transcript(input.id, input)),
+});
+
+const InScope = HowToAdd.extend({ scope: Scope.prefault({}) });
+
+/** The user's own open PRs. Adding them all, once or by following, leaves out those that the user removed or stopped. */
+export const mine = router({
+  list: procedure.query(({ ctx }) => ctx.supervisor.adder.listMine()),
+  add: procedure.input(InScope).mutation(({ ctx, input }) => ctx.supervisor.adder.addMine(input)),
+  follow: procedure.input(InScope.extend({ on: z.boolean() })).mutation(({ ctx, input: { on, options, scope } }) => {
+    return ctx.supervisor.follow(on ? { ...Options.parse(options), scope } : undefined);
+  }),
 });

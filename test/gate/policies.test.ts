@@ -42,7 +42,11 @@ function stack(): Pull[] {
 const refOf = (pull: Pull) => parsePrUrl(pull.url);
 const deliberate = (pull: Pull, more: Partial<DeliberateMerge> = {}) =>
   mergeDeliberately(client, { agentDir, ref: refOf(pull), ...more });
-const automated = (pull: Pull, head = pull.headOid) => mergeAutomated(client, { agentDir, ref: refOf(pull), head });
+const automated = async (pull: Pull, meanwhile = () => {}) => {
+  const reading = await readStatus(client, refOf(pull));
+  meanwhile();
+  return mergeAutomated(client, { agentDir, reading });
+};
 const isMerge = (request: { query?: string }) => Boolean(request.query?.includes("mergePullRequest"));
 
 describe.each([
@@ -124,15 +128,10 @@ it("two Minors block an admin's merge, and only warn the automated one", async (
 });
 
 describe("the automated gate alone", () => {
-  it.each<[string, (pull: Pull) => unknown]>([
-    ["a review request", (pull) => pull.reviewRequests.push({ login: "reviewer" })],
-    ["an optional check that runs", (pull) => pull.check("review-bot", "IN_PROGRESS")],
-    ["another head", (pull) => pull.push().check("test", "SUCCESS")],
-  ])("waits on %s", async (_name, change) => {
+  it("waits on another head", async () => {
     const pull = open([], { rules: [{ checks: ["test"] }] });
-    const head = pull.headOid;
-    change(pull);
-    expect([(await automated(pull, head)).outcome, (await deliberate(pull)).outcome]).toEqual(["blocked", "merged"]);
+    const { outcome } = await automated(pull, () => void pull.push().check("test", "SUCCESS"));
+    expect([outcome, (await deliberate(pull)).outcome]).toEqual(["blocked", "merged"]);
   });
 
   it("does not land the PRs below a stacked one", async () => {

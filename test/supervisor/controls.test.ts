@@ -95,7 +95,10 @@ describe("a watch", () => {
     await ui.api.watches.remove.mutate({ ids: [id] });
     expect((await ui.row(pull))?.heldWork).toBe("uncommitted edits");
     expect(world.machine.read(join(worktree, "value.txt"))).toBe("mine\n");
-    await ui.api.watches.discard.mutate({ ids: [id] });
+    const shown = await ui.api.watch.heldWork.query({ id });
+    await world.machine.git(worktree, "commit", "-qam", "Mine");
+    await expect(ui.api.watches.discard.mutate({ id, fingerprint: shown.fingerprint })).rejects.toThrow();
+    await ui.api.watches.discard.mutate({ id, fingerprint: (await ui.api.watch.heldWork.query({ id })).fingerprint });
     expect([await ui.row(pull), existsSync(worktree)]).toEqual([undefined, false]);
   });
 
@@ -130,8 +133,8 @@ describe("a watch", () => {
     const renamed = vi.spyOn(world.github, "find");
     renamed.mockImplementation((host, name) => (name === "acme/old-name" ? pull.repo : find(host, name)));
     const urls = [`https://github.com/acme/old-name/pull/${pull.number}`];
-    expect(await ui.api.watches.add.mutate({ urls })).toMatchObject([{ outcome: "added" }]);
-    await until(async () => (await ui.api.watches.list.query()).rows.length === 1);
+    expect(await ui.api.watches.add.mutate({ urls })).toMatchObject([{ outcome: "watched", id }]);
+    expect((await ui.api.watches.list.query()).rows).toHaveLength(1);
     expect(await ui.row(pull)).toMatchObject({ id, group: "ready" });
     renamed.mockRestore();
   });

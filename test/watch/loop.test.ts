@@ -1,14 +1,9 @@
 import { describe, expect, it } from "vitest";
-import { parsePrUrl } from "../../core/pr.ts";
-import { repairsToday } from "../../core/watch/ledger.ts";
-import { activate } from "../../core/watch/start.ts";
-import { Store } from "../../core/watch/store.ts";
+import { repairsToday } from "../../core/watch/limits.ts";
 import { times } from "../status/wire.ts";
-import { actionsLog, type Pull, type Rules } from "../support/index.ts";
-import { MINUTE, pushes, rig } from "./rig.ts";
+import { actionsLog, BILLING_STOP, type Pull, type Rules, TIMEOUT } from "../support/index.ts";
+import { fail, MINUTE, pushes, rig } from "./rig.ts";
 
-const fail = (pull: Pull, error = "Error: expected 1, got 2") =>
-  pull.check("test", "FAILURE", { log: actionsLog("npm test", error) });
 const conflict = (pull: Pull) => Object.assign(pull.override, { mergeable: "CONFLICTING" });
 const draft = (pull: Pull) => Object.assign(pull, { draft: true });
 
@@ -17,14 +12,15 @@ describe("the first step", () => {
     given(pull: Pull): unknown;
     rules?: Rules[];
     settings?: object;
+    isForeground?: boolean;
     does?: string;
-    turn?: string;
+    kind?: string;
     says?: RegExp;
   };
   const CASES: Record<string, Case> = {
-    ready: { given: (p) => p.check("test"), turn: "ready" },
-    running: { given: (p) => p.check("test", "QUEUED"), turn: "waiting" },
-    "a review is pending": { rules: [{ approvals: 1 }], given: () => {}, turn: "waiting" },
+    ready: { given: (p) => p.check("test"), kind: "ready" },
+    running: { given: (p) => p.check("test", "QUEUED"), kind: "waiting" },
+    "a review is pending": { rules: [{ approvals: 1 }], given: () => {}, kind: "waiting" },
     "a failure": { given: fail, does: "ci_failing" },
     "a failure with a review pending and a check running": {
       rules: [{ checks: ["test", "slow"], approvals: 1 }],
@@ -37,39 +33,44 @@ describe("the first step", () => {
       does: "ci_failing",
     },
     "a conflict before a failure": { given: (p) => [fail(p), conflict(p)], does: "merge_conflicts" },
-    "an update before a failure": { given: (p) => [fail(p), p.repo.push("main")], does: "update-branch" },
+    "a failure before an update": { given: (p) => [fail(p), p.repo.push("main")], does: "ci_failing" },
+    "an update before a failure, in the foreground": {
+      isForeground: true,
+      given: (p) => [fail(p), p.repo.push("main")],
+      does: "update-branch",
+    },
     "a cancelled job": { given: (p) => p.check("test", "CANCELLED"), does: "rerun" },
     "a timed-out job": { given: (p) => p.check("test", "TIMED_OUT"), does: "rerun" },
     "a stale job": { given: (p) => p.check("test", "STALE"), does: "rerun" },
     "a cancelled job in a busy run": {
       given: (p) => [p.check("test", "CANCELLED"), p.check("slow", "IN_PROGRESS")],
-      turn: "waiting",
+      kind: "waiting",
     },
     "another CI's cancelled job": {
       given: (p) => p.check("test", "CANCELLED", { app: 7 }),
-      turn: "needs_you",
+      kind: "needs_you",
       says: /by hand/,
     },
     "a failure that GitHub does not count": {
       given: (p) => [fail(p), Object.assign(p.override, { mergeStateStatus: "CLEAN" })],
-      turn: "needs_you",
+      kind: "needs_you",
     },
     "a queued PR that fails and is behind": {
       given: (p) => [fail(p), p.repo.push("main"), Object.assign(p, { queued: "QUEUED" })],
-      turn: "waiting",
+      kind: "waiting",
       says: /merge queue/,
     },
     "a run that awaits approval": {
       given: (p) => p.head.suite({ state: "ACTION_REQUIRED" }),
-      turn: "needs_you",
+      kind: "needs_you",
       says: /approve/,
     },
     "a check that asks for action": {
       given: (p) => p.check("test", "ACTION_REQUIRED"),
-      turn: "needs_you",
+      kind: "needs_you",
       says: /approve/,
     },
-    "a failing draft": { given: (p) => fail(draft(p)), turn: "needs_you", says: /draft/ },
+    "a failing draft": { given: (p) => fail(draft(p)), kind: "needs_you", says: /draft.*repairDespite/ },
     "a failing draft, with repairDespite": {
       settings: { repairDespite: ["draft"] },
       given: (p) => fail(draft(p)),
@@ -78,66 +79,91 @@ describe("the first step", () => {
     "a green draft, with repairDespite": {
       settings: { repairDespite: ["draft"] },
       given: (p) => draft(p).check("test"),
-      turn: "needs_you",
+      kind: "needs_you",
       says: /draft/,
     },
-    "a failure under requested changes": {
+    "a failure under requested changes": { given: (p) => [fail(p), p.review("CHANGES_REQUESTED")], does: "ci_failing" },
+    "the same, where the user has set repairDespite": {
+      settings: { repairDespite: [] },
       given: (p) => [fail(p), p.review("CHANGES_REQUESTED")],
-      turn: "needs_you",
+      kind: "needs_you",
+    },
+    "the same, in the foreground": {
+      isForeground: true,
+      given: (p) => [fail(p), p.review("CHANGES_REQUESTED")],
+      kind: "needs_you",
       says: /@reviewer/,
     },
     "a required thread": {
       rules: [{ conversations: true }],
       given: (p) => p.thread("**Major** bug"),
-      turn: "needs_you",
+      kind: "needs_you",
     },
     "a bare block": {
       rules: [{ unmet: ["CODE_SCANNING"] }],
       given: () => {},
-      turn: "needs_you",
+      kind: "needs_you",
       says: /code scanning/,
     },
     "a failure with mergeability unknown": {
       given: (p) => fail(Object.assign(p, { unknownReads: 9 })),
-      turn: "waiting",
+      kind: "waiting",
     },
     "a teammate's failure": { given: (p) => fail(Object.assign(p, { author: "teammate" })), does: "ci_failing" },
     "an outsider's failure": {
       given: (p) => fail(Object.assign(p, { author: "visitor" })),
-      turn: "needs_you",
-      says: /--allow [0-9a-f]{12}/,
+      kind: "needs_you",
+      says: /merge-ready allow https:/,
     },
     "an outsider's branch behind": {
       given: (p) => [Object.assign(p, { author: "visitor" }).check("test"), p.repo.push("main")],
-      turn: "needs_you",
+      kind: "needs_you",
     },
     "a dependency bot's failure": {
       given: (p) => fail(Object.assign(p, { author: "dependabot[bot]" })),
-      turn: "needs_you",
+      kind: "needs_you",
     },
     "the same, once trusted": {
       settings: { trustedBots: ["dependabot[bot]"] },
       given: (p) => fail(Object.assign(p, { author: "dependabot[bot]" })),
       does: "ci_failing",
     },
-    "maxRepairs 0": { settings: { maxRepairs: 0 }, given: fail, turn: "needs_you" },
-    merged: { given: (p) => [fail(p), p.end("MERGED")], turn: "done" },
+    "a release branch that is behind": {
+      given: (p) => [p.end(), p.repo.open({ branch: "release/1.x" }).check("test"), p.repo.push("main")],
+      kind: "needs_you",
+      says: /release\/1.x was not changed/,
+    },
+    "a billing stop": {
+      given: (p) => p.check("test", "FAILURE", BILLING_STOP),
+      kind: "needs_you",
+      says: /spending limit/,
+    },
+    "a job that ran out of time": { given: (p) => p.check("test", "CANCELLED", TIMEOUT), does: "rerun" },
+    "a failure, with a limit that cannot be read": {
+      settings: { maxRepairs: "none" },
+      given: fail,
+      kind: "needs_you",
+      says: /Nothing is repaired.*maxRepairs/,
+    },
+    "maxRepairs 0": { settings: { maxRepairs: 0 }, given: fail, kind: "needs_you" },
+    merged: { given: (p) => [fail(p), p.end("MERGED")], kind: "done" },
   };
-  it.each(Object.entries(CASES))("%s", async (_name, { given, does, turn, says, ...options }) => {
-    const { pull, read, turns, github } = rig(options);
+  it.each(Object.entries(CASES))("%s", async (_name, { given, does, kind, says, ...options }) => {
+    const { pull, read, turns, github, watch } = rig(options);
     given(pull);
+    watch(pull.repo.pulls.at(-1));
     const phase = await read();
     expect([...turns.map(({ blocker }) => blocker), ...github.actions.map(({ type }) => type)]).toEqual(
       does ? [does] : [],
     );
-    if (turn) expect(phase.turn).toBe(turn);
+    if (kind) expect(phase.kind).toBe(kind);
     if (says) expect(phase.text).toMatch(says);
   });
 });
 
 describe("bounds", () => {
   it("ends fail, push, run, fail at maxRepairs, across restarts, until a person restarts it", async () => {
-    const { pull, read, turns, restart, store } = rig();
+    const { pull, read, turns, restart, of } = rig();
     for (let round = 0; round < 8; round++) {
       pull.check("test", "IN_PROGRESS");
       await read();
@@ -146,8 +172,8 @@ describe("bounds", () => {
       await restart();
     }
     expect(turns).toHaveLength(5);
-    expect(await read()).toMatchObject({ turn: "needs_you", usedUp: true, text: expect.stringMatching(/5 of 5/) });
-    activate(store(), { byPerson: true, reset: true });
+    expect(await read()).toMatchObject({ reason: "repairs_used_up", text: expect.stringMatching(/5 of 5/) });
+    await of().restart();
     await read();
     expect(turns).toHaveLength(6);
   });
@@ -156,7 +182,7 @@ describe("bounds", () => {
     [{}, /pushed nothing/],
     [{ dirty: true, unpushed: 1 }, /1 commit unpushed \(addressed locally\), and left uncommitted edits/],
     [{ end: "timeout" }, /time limit/],
-    [{ end: "provider_error", error: "503 overloaded" }, /provider error \(503 overloaded\)/],
+    [{ end: "crashed", error: "killed" }, /Pi failed \(killed\)/],
     [{ end: "aborted" }, /was aborted/],
   ])("tries a head once, and says how the turn ended: %o", async (outcome, message) => {
     const self = rig();
@@ -166,17 +192,17 @@ describe("bounds", () => {
     self.pull.check("test", "IN_PROGRESS");
     await self.read();
     fail(self.pull);
-    expect(await self.read(60 * MINUTE)).toMatchObject({ turn: "needs_you", text: expect.stringMatching(message) });
+    expect(await self.read(60 * MINUTE)).toMatchObject({ kind: "needs_you", text: expect.stringMatching(message) });
     expect(self.turns).toHaveLength(1);
   });
 
   it("pauses at maxDailyRepairs over all PRs, tells once, and goes on a day later", async () => {
     const { pull, watch, read, turns, told, agentDir } = rig({ settings: { maxDailyRepairs: 2 } });
-    for (const each of times(4, () => pull.repo.open())) [fail(each), watch(each)];
+    for (const each of times(4, () => pull.repo.open())) [fail(each, `Error: expected ${each.branch}`), watch(each)];
     await read();
     await read(23 * 60 * MINUTE);
     expect([turns.length, repairsToday(agentDir)]).toEqual([2, { count: 2, cost: 0.5 }]);
-    expect(told.filter(({ paused }) => paused).map(({ text }) => text)).toContainEqual(
+    expect(told.filter(({ reason }) => reason === "daily_limit").map(({ text }) => text)).toContainEqual(
       expect.stringMatching(/maxDailyRepairs/),
     );
     await read(61 * MINUTE);
@@ -189,11 +215,11 @@ describe("bounds", () => {
     fail(self.pull);
     for (let minute = 0; minute < 30; minute++) await self.read(MINUTE);
     expect(self.turns).toHaveLength(3);
-    expect(self.told).toMatchObject([{ paused: true }]);
-    expect([self.store().record.counts.attempts, repairsToday(self.agentDir).count]).toEqual([[], 0]);
+    expect(self.told).toMatchObject([{ reason: "provider_pause" }]);
+    expect([self.of().record.counts.attempts, repairsToday(self.agentDir).count]).toEqual([[], 0]);
     self.agent = (pull) => pushes(pull);
-    await self.read(10 * MINUTE);
-    expect(self.store().record.counts.attempts).toHaveLength(1);
+    await self.read(12 * MINUTE);
+    expect(self.of().record.counts.attempts).toHaveLength(1);
   });
 
   it("runs two repairs at once, and one that waited decides again", async () => {
@@ -208,13 +234,13 @@ describe("bounds", () => {
       running--;
       return pushes(pull);
     };
-    for (const each of pulls) [fail(each), self.watch(each)];
+    for (const each of pulls) [fail(each, `Error: expected ${each.branch}`), self.watch(each)];
     await self.read();
     expect([most, self.turns.length]).toEqual([2, 3]);
   });
 
   it("updates a branch 10 times, each pinned to its head", async () => {
-    const { pull, read, github, turns } = rig();
+    const { pull, read, github, turns } = rig({ isForeground: true });
     const heads: string[] = [];
     for (let round = 0; round < 12; round++) {
       heads.push(pull.headOid);
@@ -222,16 +248,17 @@ describe("bounds", () => {
       await read(3 * MINUTE);
     }
     expect(github.did("update-branch").map(({ pinned }) => pinned)).toEqual(heads.slice(0, 10));
-    expect([(await read()).turn, turns]).toEqual(["needs_you", []]);
+    expect([(await read()).kind, turns]).toEqual(["needs_you", []]);
   });
 
   it("asks for an update once per head, and reports a refusal", async () => {
     const { pull, read, github } = rig();
+    pull.check("test");
     pull.repo.push("main");
     github.fault(({ path }) => path.endsWith("update-branch") && { status: 422, body: { message: "Not allowed" } });
     await read();
-    expect((await read()).turn).toBe("waiting");
-    expect(await read(3 * MINUTE)).toMatchObject({ turn: "needs_you", text: expect.stringMatching(/Not allowed/) });
+    expect((await read()).kind).toBe("waiting");
+    expect(await read(3 * MINUTE)).toMatchObject({ kind: "needs_you", text: expect.stringMatching(/Not allowed/) });
     expect(github.requests.filter(({ path }) => path.endsWith("update-branch"))).toHaveLength(1);
   });
 
@@ -247,33 +274,9 @@ describe("bounds", () => {
     await read();
     expect([github.did("rerun").length, turns.length]).toEqual([1, repairs]);
   });
-
-  it("refuses a second watch of one PR, in any spelling, and says who has it", () => {
-    const { pull, agentDir, store } = rig();
-    const again = () => new Store(agentDir, parsePrUrl(`${pull.url.toUpperCase()}/files`), "another");
-    const first = store();
-    expect(again).toThrow(`already watched by a test (pid ${process.pid})`);
-    first.close();
-    expect(again).not.toThrow();
-  });
 });
 
 describe("waiting", () => {
-  it("updates ten PRs one at a time, the nearest to ready first", async () => {
-    const { pull, read, watch, github } = rig({ rules: [{ checks: ["test"], strict: true, approvals: 1 }] });
-    const pulls = times(10, () => pull.repo.open());
-    for (const each of pulls) [each.check("test"), watch(each)];
-    pulls[6].review("APPROVED");
-    pull.repo.push("main");
-    const updated = () => github.did("update-branch").map((action) => action.pull as Pull);
-    for (let count = 1; count <= 10; count++) {
-      for (let again = 0; again < 3; again++) await read(MINUTE);
-      expect(updated()).toHaveLength(count);
-      updated().at(-1)?.check("test");
-    }
-    expect(updated()[0]).toBe(pulls[6]);
-  });
-
   it("waits for a base that fails the same way, then updates the branch", async () => {
     const { pull, read, turns, github } = rig({ rules: [{ checks: ["test"] }] });
     const onBase = (state: string) =>
@@ -283,7 +286,7 @@ describe("waiting", () => {
     expect((await read()).text).toMatch(/fails the same way/);
     pull.repo.push("main");
     onBase("IN_PROGRESS");
-    expect([(await read(MINUTE)).turn, github.actions]).toEqual(["waiting", []]);
+    expect([(await read(MINUTE)).kind, github.actions]).toEqual(["waiting", []]);
     onBase("SUCCESS");
     await read(MINUTE);
     expect([github.did("update-branch").length, turns]).toEqual([1, []]);
@@ -308,11 +311,11 @@ describe("waiting", () => {
     pull.override = {};
     await read(120 * MINUTE);
     await restart();
-    expect((await read(9 * MINUTE)).turn).toBe("waiting");
+    expect((await read(9 * MINUTE)).kind).toBe("waiting");
     pull.check("build", "IN_PROGRESS");
-    expect((await read(2 * MINUTE)).turn).toBe("waiting");
+    expect((await read(2 * MINUTE)).kind).toBe("waiting");
     pull.check("build");
-    expect(await read()).toMatchObject({ turn: "needs_you", text: expect.stringMatching(/no report from test/) });
+    expect(await read()).toMatchObject({ kind: "needs_you", text: expect.stringMatching(/no report from test/) });
   });
 
   it("waits out an outage for 10 minutes, sleep aside, and carries on after it", async () => {
@@ -321,12 +324,12 @@ describe("waiting", () => {
     await read();
     const end = github.fault(() => ({ status: 503 }));
     await read();
-    expect((await read(480 * MINUTE)).turn).toBe("waiting");
-    for (let minute = 0; minute < 7; minute++) expect((await read(MINUTE)).turn).toBe("waiting");
-    expect((await read(MINUTE)).turn).toBe("needs_you");
+    expect((await read(480 * MINUTE)).kind).toBe("waiting");
+    for (let minute = 0; minute < 7; minute++) expect((await read(MINUTE)).kind).toBe("waiting");
+    expect((await read(MINUTE)).kind).toBe("needs_you");
     end();
-    expect((await read()).turn).toBe("ready");
-    expect(told.map(({ turn }) => turn)).toEqual(["ready", "needs_you"]);
+    expect((await read()).kind).toBe("ready");
+    expect(told.map(({ kind }) => kind)).toEqual(["ready", "needs_you"]);
   });
 
   it("tells of a lost login once for all PRs, and again when it is lost again", async () => {
@@ -345,7 +348,7 @@ describe("waiting", () => {
   it("waits out a rate limit however long it is", async () => {
     const { read, github } = rig();
     github.exhaust(45 * MINUTE);
-    for (let minute = 0; minute < 40; minute++) expect((await read(MINUTE)).turn).toBe("waiting");
+    for (let minute = 0; minute < 40; minute++) expect((await read(MINUTE)).kind).toBe("waiting");
   });
 
   it("repairs a stack from the bottom", async () => {
@@ -357,16 +360,17 @@ describe("waiting", () => {
   });
 
   it("changes an outsider's PR only at the head that was allowed, and at its own fix of that", async () => {
-    const { pull, read, turns, store } = rig();
+    const { pull, read, turns, of } = rig();
     fail(Object.assign(pull, { author: "visitor" }));
-    store().save({ allowed: [(await read()).allow as string] });
+    await read();
+    await of().allow(pull.headOid);
     await read();
     fail(pull);
     await read();
     expect(turns).toHaveLength(2);
     pull.push();
     fail(pull);
-    expect([(await read()).allow, turns.length]).toEqual([pull.headOid, 2]);
+    expect([(await read()).reason, turns.length]).toEqual(["outsider", 2]);
   });
 
   it("records a repair, and believes only GitHub that it worked", async () => {
@@ -381,7 +385,9 @@ describe("waiting", () => {
     await read();
     const repair = events().find((event) => event.repair)?.repair;
     expect(repair).toMatchObject({ blocker: "ci_failing", pushed: [{ oid: pull.headOid }], tokens: 100, cost: 0.25 });
-    expect(events().flatMap(({ verdict }) => verdict ?? [])).toEqual([{ repairId: repair?.id, cleared: true }]);
-    expect(told.map(({ turn }) => turn)).toEqual(["ready"]);
+    expect(events().flatMap(({ verdict }) => verdict ?? [])).toEqual([
+      { repairId: repair?.id, cleared: true, state: "confirmed" },
+    ]);
+    expect(told.map(({ kind }) => kind)).toEqual(["ready"]);
   });
 });

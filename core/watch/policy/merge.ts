@@ -1,35 +1,179 @@
+// The way from "GitHub would merge it", or would after an update, to the merge.
+import { awaited, findingHolds, type Hold, optionalChecks, repairHolds, standingHolds } from "../../gate/holds.ts";
+import type { Check } from "../../readiness/checks.ts";
+import { canMerge, openThreads } from "../../readiness/facts.ts";
 import { listOf } from "../../readiness/render.ts";
-import { ACCEPTED_MS, howToAllow, ifTrusted } from "./bounds.ts";
-import { isAllowed, type Known, MINUTE, person, type Step, wait } from "./step.ts";
+import { blocksAutomated, placeOf } from "../../reviews/threads.ts";
+import { oneLine, plural } from "../../text.ts";
+import { onFailing } from "./checks.ts";
+import { guard } from "./guard.ts";
+import {
+  ACCEPTED_MS,
+  ask,
+  has,
+  howToAllow,
+  isAllowed,
+  type Known,
+  MINUTE,
+  originOf,
+  type Step,
+  tell,
+  wait,
+} from "./situation.ts";
+import { updateInOrder } from "./update.ts";
 
-const QUIET_MS = 2 * MINUTE;
+export const QUIET_MS: number = 2 * MINUTE;
 // "Base branch was modified" is a race that a second try wins.
 const MAX_REFUSALS = 3;
+const MAX_RETARGETS = 10;
 
-/** For a ready PR under `--merge`. The threads are the automated gate's to judge, at the moment of the merge. */
-export function onMerge(known: Known): Step {
-  const { facts, record, clocks, now } = known;
+const inWords = (holds: Hold[]) => new Intl.ListFormat("en").format(holds.map(({ text }) => text));
+
+function heldForUser(known: Known, holds: Hold[]): Step {
+  const about = `${originOf(known.record, known.facts.head.oid)} ${inWords(holds)}`;
+  return tell("held", `Not merged: ${inWords(holds)}.`, `Look at that, then ${howToAllow(known)}.`, { about, holds });
+}
+
+/** A hold marker, a stack, or a person's removal from the merge queue. */
+function onContext(known: Known): Step | undefined {
+  const { facts, record, answers, now } = known;
+  if (!answers.context) return ask("context");
+  const { parent } = answers.context;
+  const holds = standingHolds(answers.context);
+  // A probe does not see a parent merge while its branch stays.
+  if (holds.length)
+    return wait("held", `Not merged while ${inWords(holds)}`, { holds, until: parent && now + 2 * MINUTE });
+
+  if (parent) {
+    const { retargets } = record.counts;
+    const asked = retargets.findLast(({ base }) => base === facts.base.name);
+    if (asked && now - asked.at < ACCEPTED_MS) return wait("settling", `Moving it to ${oneLine(parent.base)}`);
+    if (parent.state === "MERGED" && !asked && retargets.length < MAX_RETARGETS) {
+      return guard(known, { kind: "retarget", base: parent.base, parent: parent.number });
+    }
+    const brief = `Not merged: its base is the branch of #${parent.number}, which is ${parent.state.toLowerCase()}.`;
+    return tell("dead_base", brief, `${asked?.refused ?? ""} Change its base on GitHub.`.trim());
+  }
+
+  const { ejection } = facts.queue;
+  const isReleased = isAllowed(record, facts.head.oid) && (record.allowedAt ?? 0) >= (ejection?.at ?? 0);
+  if (!ejection?.byHand || isReleased) return;
+  const hold: Hold = { reason: "dequeued", text: "a person took it out of the merge queue" };
+  return wait("dequeued", `Not merged: ${hold.text}`, {
+    holds: [hold],
+    advice: `To queue it again, ${howToAllow(known)}.`,
+  });
+}
+
+function onThreads({ facts, answers }: Known): Step | undefined {
+  if (!openThreads(facts).length) return;
+  if (!answers.threads) return ask("threads");
+  const blocking = answers.threads.filter(blocksAutomated);
+  if (!blocking.length) return;
+  const places = listOf(blocking.map((thread) => ({ label: placeOf(thread) })));
+  const brief = `Not merged: it has ${plural(blocking.length, "open Critical, Major or untagged thread")} (${places}).`;
+  return tell("open_threads", brief, "Resolve each on GitHub.", { about: blocking.map(({ id }) => id).join() });
+}
+
+/** An optional Actions job gets the re-run or repair that a required one would. Gives a step, or what still fails. */
+function onOptionalChecks(known: Known): Step | Check[] {
+  const { facts, settings, answers } = known;
+  const all = optionalChecks(facts, settings).filter(({ state }) => state === "failing");
+  // Required checks that still fail here wait for an update, which runs the optional ones again too.
+  if (!all.length || (has(known.reading, "ci_failing") && has(known.reading, "branch_out_of_date"))) return [];
+  const failing = answers.optionalFailures;
+  if (!failing) return { kind: "ask", what: "optionalFailures", failing: all };
+  const jobs = failing.filter(({ runId }) => runId);
+  if (has(known.reading, "ci_failing") || !jobs.length) return failing;
+  const step = onFailing(known, jobs);
+  if (!step) return [];
+  return step.kind === "rest" && step.phase.kind === "needs_you" && step.phase.reason !== "settings" ? failing : step;
+}
+
+/** Findings, flagged repairs and unfinished reviewers: all that Allow releases. */
+function onFindings(known: Known): Step | undefined {
+  const { facts, record, settings, answers, now } = known;
+  if (isAllowed(record, facts.head.oid)) return;
+  if (!answers.feedback) return ask("feedback");
+  const optional = onOptionalChecks(known);
+  if (!Array.isArray(optional)) return optional;
+  const holds = [...repairHolds(record.flagged, answers.feedback), ...findingHolds(answers.feedback, optional)];
+  if (holds.length) return heldForUser(known, holds);
+
+  const all = awaited(facts, answers.feedback, settings);
+  if (!all.length) return;
+  const names = listOf(all.map(({ name }) => ({ label: oneLine(name) })));
+  const waited = now - (record.seen?.awaitedSince ?? now);
+  const minutes = Math.min(...all.map((it) => it.minutes));
+  const details = {
+    holds: [{ reason: "reviewing", text: `it waits for ${names}` } satisfies Hold],
+    until: now + MINUTE,
+  };
+  if (waited < minutes * MINUTE) return wait("awaiting", `Ready. Merging once ${names} has finished`, details);
+  const advice = `To merge without that, ${howToAllow(known)}.`;
+  return tell("overdue", `Not merged: ${names} has not finished after ${minutes} minutes.`, advice, details);
+}
+
+/** When the quiet minutes end. They give bots and workflows time to start. */
+export function quietAt({ record, clocks, answers, now, facts }: Known): number {
+  // Under Allow, what the user chose not to wait for does not keep the clock from running.
+  const since = clocks.quietSince ?? (isAllowed(record, facts.head.oid) ? (record.seen?.at ?? now) : now);
+  return Math.max(record.seen?.wasQuiet ? 0 : since, answers.context?.restartedAt ?? 0) + QUIET_MS;
+}
+
+function merge(known: Known, again?: boolean): Step {
+  const { facts, record, now } = known;
   const head = facts.head.oid;
   const asked = record.counts.merges.filter((request) => request.head === head);
   const last = asked.at(-1);
-  if (last && now - last.at < ACCEPTED_MS)
-    return wait(last.refused ?? "Merge requested, awaiting GitHub", { timed: true, eager: true });
-  if (last && (!last.refused || asked.length >= MAX_REFUSALS)) {
-    const why =
-      last.refused ??
-      (facts.queue.ejection
-        ? `The merge queue dropped it (${facts.queue.ejection.reason}).`
-        : "GitHub has not merged it.");
-    return person(`merge ${head}`, `${why} Merge it yourself, or restart the watch to try again.`, { usedUp: true });
+  if (last && now - last.at < ACCEPTED_MS && !(again && !last.refused)) {
+    return wait(last.refused ? "back_off" : "merging", last.refused ?? "Merge requested, awaiting GitHub");
   }
-  if (record.flagged.length && !isAllowed(record, head)) {
-    const files = listOf(record.flagged.map((label) => ({ label })));
-    const text = `Ready, but not merged: a repair changed tests or workflows (${files}). Read its diff, then ${howToAllow(head)}.`;
-    return person(`flagged ${head}`, text, { allow: head });
+  if (last && !again && (!last.refused || asked.length >= MAX_REFUSALS)) {
+    const advice = "Merge it yourself, or restart the watch to try again.";
+    return tell("merge_failed", last.refused ?? "GitHub has not merged it.", advice, { about: head });
   }
-  const step = ifTrusted(known, { kind: "merge" });
-  if (step.kind !== "merge") return step;
-  if (clocks.quietSince === undefined)
-    return wait("Ready. Merging once every check and requested review has finished", { timed: true });
-  return now - clocks.quietSince < QUIET_MS ? wait("Ready. Merging after 2 quiet minutes", { timed: true }) : step;
+  return guard(known, { kind: "merge", again });
+}
+
+/** What a repair did that holds back GitHub's auto-merge too. */
+function onRepairHolds(known: Known): Step | undefined {
+  const { record, facts, answers } = known;
+  if (isAllowed(record, facts.head.oid)) return;
+  if (!answers.feedback) return ask("feedback");
+  const holds = repairHolds(record.flagged, answers.feedback);
+  return holds.length ? heldForUser(known, holds) : undefined;
+}
+
+/** For a PR that is set to merge, and is ready or only behind. */
+export function onMerge(known: Known, again?: boolean): Step {
+  const { reading, record, options, now } = known;
+  const isBehind = has(reading, "branch_out_of_date");
+  const isOwed = record.autoMerge?.disarmedAt !== undefined;
+  if (!options.merge) {
+    const held = onContext(known) ?? (isOwed ? (onRepairHolds(known) ?? onThreads(known)) : undefined);
+    return held ?? (isBehind ? updateInOrder(known) : merge(known, again));
+  }
+  const held = onContext(known) ?? onThreads(known) ?? onFindings(known);
+  if (held) return held;
+  const until = quietAt(known);
+  if (now < until) return wait("quiet", `Ready. ${isBehind ? "Updating" : "Merging"} after 2 quiet minutes`, { until });
+  return isBehind ? updateInOrder(known, true) : merge(known, again);
+}
+
+/** Keeps GitHub's auto-merge from landing a flagged repair, and arms it again when nothing stands in the way. */
+export function onAutoMerge(known: Known): Step | undefined {
+  const { facts, record, now } = known;
+  const head = facts.head.oid;
+  if (facts.autoMerge) {
+    // A person who arms it again on the same head has decided.
+    const isDecided = isAllowed(record, head) || record.counts.disarms.some((it) => it.head === head);
+    return record.flagged.length && !isDecided ? { kind: "disarm" } : undefined;
+  }
+  // GitHub does not arm a PR that could merge now. That one, and one that the queue dropped, the watch merges itself.
+  if (record.autoMerge?.disarmedAt === undefined || canMerge(facts) || facts.queue.ejection) return;
+  const refusals = record.counts.arms.filter((it) => it.head === head && it.refused);
+  if (refusals.length >= MAX_REFUSALS || now - (refusals.at(-1)?.at ?? 0) < ACCEPTED_MS) return;
+  const step = onRepairHolds(known) ?? guard(known, { kind: "arm" });
+  return step.kind === "rest" ? undefined : step;
 }

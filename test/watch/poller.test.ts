@@ -1,6 +1,7 @@
 import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
 import { GitHub as Client } from "../../core/github/client.ts";
-import { Scheduler } from "../../core/poll/scheduler.ts";
+import type { Hints } from "../../core/poll/pace.ts";
+import { Poller } from "../../core/poll/poller.ts";
 import { parsePrUrl } from "../../core/pr.ts";
 import type { Reading } from "../../core/readiness/status.ts";
 import { GitHub, type Pull } from "../support/index.ts";
@@ -9,7 +10,8 @@ const [SECOND, MINUTE, HOUR] = [1000, 60_000, 3_600_000];
 
 let github: GitHub;
 let client: Client;
-let scheduler: Scheduler;
+let poller: Poller;
+let closing: AbortController;
 let inFlight = 0;
 
 beforeEach(() => {
@@ -20,11 +22,12 @@ beforeEach(() => {
     return github.fetch(...args).finally(() => inFlight--);
   };
   client = new Client({ env: { GH_TOKEN: github.token() }, fetch });
-  scheduler = new Scheduler(client);
+  closing = new AbortController();
+  poller = new Poller(client, "github.com", closing.signal);
 });
 
 afterEach(() => {
-  scheduler.close();
+  closing.abort();
   vi.useRealTimers();
   expect(github.unmodelled).toEqual([]);
 });
@@ -38,9 +41,10 @@ async function pass(ms: number) {
   }
 }
 
-function watch(pull: Pull, hints: { timed?: boolean; interval?: number } = {}) {
+function watch(pull: Pull, hints: Hints = {}) {
   const seen = { pull, readings: [] as Reading[], count: 0, readAt: 0, verdict: "", freshAt: 0 };
-  const scheduled = scheduler.add(parsePrUrl(pull.url), {
+  const scheduled = poller.add({
+    ref: () => parsePrUrl(pull.url),
     onReading(reading) {
       seen.readings = [...seen.readings.slice(-3), reading];
       seen.count++;
@@ -48,9 +52,9 @@ function watch(pull: Pull, hints: { timed?: boolean; interval?: number } = {}) {
       if (reading.facts) Object.assign(seen, { readAt: reading.at, freshAt: reading.at });
     },
     onUnchanged: (at) => Object.assign(seen, { freshAt: at }),
-    phase: () => hints,
-    interval: () => hints.interval,
+    hints: () => hints,
   });
+  scheduled.refresh(true);
   return Object.assign(seen, scheduled);
 }
 
