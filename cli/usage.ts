@@ -48,8 +48,9 @@ export const COMMANDS: Record<string, Command> = {
     load: () => import("./commands/service.ts"),
   },
   doctor: {
-    usage: "merge-ready doctor",
-    about: "Check git, gh, the login, Pi and its model, and say how to fix each.",
+    usage: "merge-ready doctor [URL]",
+    about:
+      "Check git, gh, the login, Pi and its model, and say how to fix each. With a PR, try every kind of read on it.",
     load: () => import("./commands/doctor.ts"),
   },
 };

@@ -4,15 +4,15 @@ import { parseFlags } from "../../core/args.ts";
 import { run as exec } from "../../core/exec.ts";
 import { GitHub } from "../../core/github/client.ts";
 import { readToken } from "../../core/github/login.ts";
-import { expectNoMore } from "../../core/launch/commands.ts";
 import { Service, serviceEnv } from "../../core/launch/service.ts";
 import { agentDirOf } from "../../core/paths.ts";
+import { parsePrUrl } from "../../core/pr.ts";
 import { findLauncher } from "../../core/repair/launcher.ts";
 import { loadSettings } from "../../core/settings.ts";
 import { messageOf, oneLine } from "../../core/text.ts";
 import { paint } from "../paint.ts";
-
-type Finding = [level: keyof typeof MARKS, subject: string, text: string];
+import { checkReads, type Finding } from "../reads.ts";
+import { prArgument } from "../target.ts";
 
 const MARKS = { ok: ["green", "✓"], warning: ["yellow", "!"], failure: ["red", "✗"] } as const;
 // The oldest git with all that a repair uses, and the oldest gh with `auth token` and `--match-head-commit`.
@@ -128,7 +128,8 @@ async function checkService(hosts: string[], usesKeyring: boolean, hasModel: boo
 }
 
 export async function run(args: string[], usage: string): Promise<number> {
-  expectNoMore(parseFlags(args, {}, usage).positionals, usage);
+  const url = await prArgument(undefined, parseFlags(args, {}, usage).positionals, usage);
+  const ref = url && parsePrUrl(url);
   const github = new GitHub();
   const failed =
     (subject: string) =>
@@ -143,7 +144,8 @@ export async function run(args: string[], usage: string): Promise<number> {
     findings.some(([level, subject]) => level === "ok" && subject === name);
   const signedIn = hosts.filter((_, index) => works(logins[index]));
   const service = await checkService(signedIn, usesKeyring, works(pi, "model")).catch(failed("service"));
-  const findings = [...programs, ...logins, pi, checkSettings(), service].flat();
+  const reads = ref ? await checkReads(github, ref, loadSettings(agentDirOf(process.env)).settings) : [];
+  const findings = [...programs, ...logins, pi, checkSettings(), service, reads].flat();
   for (const [level, subject, text] of findings)
     console.log(`${paint(MARKS[level][0], MARKS[level][1])} ${subject}: ${text}`);
   return Number(findings.some(([level]) => level === "failure"));

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { CallOptions, GitHub } from "../github/client.ts";
+import { EMPTY_PAGE, PAGE_INFO, PageInfo, readUpTo } from "../github/paging.ts";
 import { Query } from "../github/query.ts";
 import type { RepoRef } from "../pr.ts";
 
@@ -17,7 +18,6 @@ const CheckNode = z.object({
   completedAt: Time.nullish(),
   checkSuite: z.object({ workflowRun: z.object({ workflow: z.object({ name: z.string() }) }).nullish() }).nullish(),
 });
-const PageInfo = z.object({ hasNextPage: z.boolean(), endCursor: z.string().nullable() });
 const Contexts = z.object({ pageInfo: PageInfo, nodes: z.array(CheckNode) });
 const Commit = z.object({ committedDate: Time, statusCheckRollup: z.object({ contexts: Contexts }).nullable() });
 const CommitReply = z.object({ repository: z.object({ object: Commit.nullable() }) });
@@ -46,32 +46,29 @@ export async function readCommitChecks(
   oid: string,
   options: CallOptions = {},
 ): Promise<CommitChecks> {
-  const found: CommitChecks = { committedAt: 0, checks: [] };
-  for (let after: string | null = null, page = 0; page < 5; page++) {
-    const query: Query = new Query();
+  let committedAt = 0;
+  const read = async (after: string | null) => {
+    const query = new Query();
     const fields = `object(oid:${query.bind("GitObjectID!", oid)}){...on Commit{committedDate statusCheckRollup{
-      contexts(first:100,after:${query.bind("String", after)}){pageInfo{hasNextPage endCursor} nodes{
+      contexts(first:100,after:${query.bind("String", after)}){${PAGE_INFO} nodes{
         ...on CheckRun{databaseId name conclusion summary startedAt completedAt checkSuite{workflowRun{workflow{name}}}}
         ...on StatusContext{name:context state}}}}}}`;
     const text = query.text(query.repository(repo, fields));
     const { object } = (await github.graphql(repo.host, text, query.variables, CommitReply, options)).repository;
-    const contexts = object?.statusCheckRollup?.contexts;
-    found.committedAt = object?.committedDate ?? 0;
-    for (const node of contexts?.nodes ?? []) {
-      found.checks.push({
-        id: node.databaseId ?? undefined,
-        name: node.name,
-        result: node.conclusion ?? node.state ?? "IN_PROGRESS",
-        summary: node.summary ?? undefined,
-        workflow: node.checkSuite?.workflowRun?.workflow.name,
-        startedAt: node.startedAt ?? undefined,
-        completedAt: node.completedAt ?? undefined,
-      });
-    }
-    if (!contexts?.pageInfo.hasNextPage) break;
-    after = contexts.pageInfo.endCursor;
-  }
-  return found;
+    committedAt = object?.committedDate ?? 0;
+    return object?.statusCheckRollup?.contexts ?? EMPTY_PAGE;
+  };
+  const { nodes } = await readUpTo({ noun: "checks", max: 500, read });
+  const checks = nodes.map((node) => ({
+    id: node.databaseId ?? undefined,
+    name: node.name,
+    result: node.conclusion ?? node.state ?? "IN_PROGRESS",
+    summary: node.summary ?? undefined,
+    workflow: node.checkSuite?.workflowRun?.workflow.name,
+    startedAt: node.startedAt ?? undefined,
+    completedAt: node.completedAt ?? undefined,
+  }));
+  return { committedAt, checks };
 }
 
 const PastNode = z.object({

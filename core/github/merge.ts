@@ -58,7 +58,7 @@ const StackMerge = z.object({
   details: z.object({ message: z.string().optional(), uuid: z.string().optional() }).optional(),
 });
 
-async function readRepository(github: GitHub, ref: PrRef, signal?: AbortSignal): Promise<Repository> {
+export async function readMergeSettings(github: GitHub, ref: PrRef, signal?: AbortSignal): Promise<Repository> {
   const query = new Query();
   const methods = isCloud(ref.host) ? "parameters{...on PullRequestParameters{allowedMergeMethods}}" : "";
   const fields = `squash:squashMergeAllowed merge:mergeCommitAllowed rebase:rebaseMergeAllowed viewerDefaultMergeMethod
@@ -127,7 +127,7 @@ async function send(
 /** Asks GitHub to merge, past no gate, and reports what it did. Throws only before anything is sent. */
 export async function mergePull(github: GitHub, request: MergeRequest, signal?: AbortSignal): Promise<MergeResult> {
   const { ref, head } = request;
-  const repository = await readRepository(github, ref, signal);
+  const repository = await readMergeSettings(github, ref, signal);
   const { id, isMergeQueueEnabled } = repository.pullRequest;
   const queue = isMergeQueueEnabled && !request.admin;
   const allowed = allowedMethods(repository);
@@ -150,7 +150,7 @@ export async function mergePull(github: GitHub, request: MergeRequest, signal?: 
       return { outcome: "refused", text: `GitHub refused to merge ${prName(ref)}: ${messageOf(error)}` };
     }
     // A merge whose reply was lost may still have happened.
-    const now = (await readRepository(github, ref, signal).catch(() => undefined))?.pullRequest;
+    const now = (await readMergeSettings(github, ref, signal).catch(() => undefined))?.pullRequest;
     if (now?.state === "MERGED") return { outcome: "merged", text: texts.merged };
     if (now?.isInMergeQueue) return { outcome: "queued", text: texts.queued };
     return { outcome: "refused", text: `GitHub did not confirm the merge of ${prName(ref)}. ${error.message}` };

@@ -12,7 +12,13 @@ export interface Page<T> {
   totalCount?: number;
 }
 
-export interface Paged<T> {
+export const EMPTY_PAGE: Required<Page<never>> = {
+  totalCount: 0,
+  pageInfo: { hasNextPage: false, endCursor: null },
+  nodes: [],
+};
+
+interface Paged<T> {
   /** What the list holds, for messages: "review threads". */
   noun: string;
   max: number;

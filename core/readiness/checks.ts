@@ -1,4 +1,4 @@
-import { type CheckRow, type CommitChecks, type Facts, meetsRules, type Suite } from "./facts.ts";
+import { type CheckRow, type Facts, meetsRules, type ReportedChecks, type Suite } from "./facts.ts";
 
 export interface Check {
   name: string;
@@ -81,7 +81,7 @@ function supersedes(newer: Run, job: CheckRow): boolean {
 }
 
 /** The rows and workflow runs that nothing later has superseded. */
-function current({ rows, suites }: CommitChecks): { rows: CheckRow[]; runs: Run[] } {
+function current({ rows, suites }: ReportedChecks): { rows: CheckRow[]; runs: Run[] } {
   const bySuite = groupBy(rows, (row) => row.suiteId);
   const runs = suites.filter(({ run }) => run).map((suite) => ({ suite, jobs: bySuite.get(suite.id) ?? [] }));
   const workflowOf = ({ suite }: Run) => `${suite.run?.workflowId} ${suite.run?.event}`;

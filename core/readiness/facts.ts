@@ -34,7 +34,7 @@ export interface Suite {
 }
 
 /** Everything that has reported on one commit, superseded runs included. */
-export interface CommitChecks {
+export interface ReportedChecks {
   rows: CheckRow[];
   suites: Suite[];
 }
@@ -50,7 +50,7 @@ export interface Ejection {
   /** The merge group's commit. */
   commit?: string;
   /** Those of the merge group, read only when they were the reason. */
-  checks?: CommitChecks;
+  checks?: ReportedChecks;
 }
 
 export interface Thread {
@@ -113,7 +113,7 @@ export interface Facts {
   mayBypass?: boolean;
   autoMerge: boolean;
   rules: Rules;
-  checks?: CommitChecks;
+  checks?: ReportedChecks;
   threads?: Thread[];
   /** Each writer's latest approval or request for changes. */
   reviews?: { state: string; login?: string; url?: string }[];

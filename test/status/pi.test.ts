@@ -127,6 +127,6 @@ describe("the status bar", () => {
 it("names a broken setting once, and a missing login, without harming Pi", async () => {
   const other = await world.newMachine({ hosts: [], settings: { maxRepairs: "many" } }).pi();
   const text = await other.type(`/merge-ready --url ${pull.url}`);
-  expect(text).toMatch(/settings\.json: "pi-merge-ready\.maxRepairs" is ignored.*gh auth login/s);
+  expect(text).toMatch(/settings\.json: "pi-merge-ready\.maxRepairs" cannot be used.*gh auth login/s);
   expect(await other.type(`/merge-ready --url ${pull.url}`)).not.toMatch(/maxRepairs/);
 });

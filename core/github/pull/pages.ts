@@ -1,11 +1,11 @@
 import * as z from "zod";
 import type { PrRef } from "../../pr.ts";
 import { ACTIONS_APP } from "../../readiness/checks.ts";
-import type { CheckRow, CommitChecks, Facts, Thread } from "../../readiness/facts.ts";
+import type { CheckRow, Facts, ReportedChecks, Thread } from "../../readiness/facts.ts";
 import { oneLine } from "../../text.ts";
 import type { GitHub } from "../client.ts";
 import { graphqlFault, outage } from "../fault.ts";
-import { readAll } from "../paging.ts";
+import { EMPTY_PAGE, readAll } from "../paging.ts";
 import { Query } from "../query.ts";
 import { FIRST_PAGE, reviewsField, rollupField, suitesField, threadsField } from "./fields.ts";
 import { Commit, type Context, Contexts, matters, type Page, Reviews, Suites, Threads } from "./schema.ts";
@@ -52,7 +52,7 @@ function allOf<T>(source: Source, noun: string, first: Page<T>, schema: z.ZodTyp
     // If the list changed meanwhile, its end may not meet the rest, and paging goes on from the front.
     const distinct = new Set([...soFar, ...nodes].map(identityOf)).size;
     const isWhole = distinct === soFar.length + nodes.length && distinct === end.totalCount;
-    return isWhole ? { nodes, pageInfo: { hasNextPage: false, endCursor: null } } : next;
+    return isWhole ? { ...EMPTY_PAGE, nodes } : next;
   };
   return readAll({ noun, max: MAX_ROWS, first, read });
 }
@@ -102,7 +102,7 @@ export async function commitAt(source: Source, oid: string): Promise<Commit | un
 }
 
 /** Pages on the commit's oid, so that a push cannot mix two heads. */
-export async function allChecks(source: Source, commit: Commit): Promise<CommitChecks> {
+export async function allChecks(source: Source, commit: Commit): Promise<ReportedChecks> {
   const { host, number } = source.ref;
   const owner = (query: Query, fields: string) => onCommit(query, commit.oid, fields);
   const [contexts, suites] = await Promise.all([

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { GraphqlError } from "../fault.ts";
-import { PageInfo } from "../paging.ts";
+import { EMPTY_PAGE, PageInfo, type Page as UncountedPage } from "../paging.ts";
 
 // What decides a verdict is strict: a missing or misshapen value fails the parse. What only decorates one is `loose`.
 const loose = <T extends z.ZodType>(schema: T) => schema.nullish().catch(undefined);
@@ -20,11 +20,7 @@ export function matters({ path }: GraphqlError): boolean {
   return !path?.some((step) => DECORATION.has(String(step)));
 }
 
-export interface Page<T> {
-  totalCount: number;
-  pageInfo: z.infer<typeof PageInfo>;
-  nodes: T[];
-}
+export type Page<T> = Required<UncountedPage<T>>;
 
 // A null node is one that the token may not read. It is unknown, never absent, so it fails the parse.
 function pageOf<T>(node: z.ZodType<T>): z.ZodType<Page<T>> {
@@ -92,9 +88,7 @@ export type Context = z.infer<typeof Context>;
 export const Contexts: z.ZodType<Page<Context>> = z
   .object({ contexts: pageOf(Context) })
   .nullable()
-  .transform(
-    (rollup) => rollup?.contexts ?? { totalCount: 0, pageInfo: { hasNextPage: false, endCursor: null }, nodes: [] },
-  );
+  .transform((rollup) => rollup?.contexts ?? EMPTY_PAGE);
 
 export const Commit = z.object({
   oid: Oid,
