@@ -16,6 +16,7 @@ import { agentDirOf, type Env } from "./paths.ts";
  *   CHECKOUT      The user's checkout, for `setupCommand`.
  *   TURN          Marks the turn's processes, so that bin/reap.sh finds them.
  *   PUSH_*        Where and what the git shim may push. core/git/pushes.ts sets them for bin/shims/git/git.
+ *   SHELL_VALUE_* Carry secret values to the shell of a turn in the user's own Pi. See extension/guard.ts.
  * For a repair's child Pi:
  *   CHILD         Says that it is one.
  *   KEY_FOR       The provider whose key waits on a pipe.

@@ -24,15 +24,23 @@ interface PromptParts extends Briefing {
   instruction?: string;
 }
 
+function checksOpening({ status, failing }: RepairJob, base: string): string {
+  const task = status.openItems.some(({ id }) => id === "ci_failing")
+    ? "Work on one of its openItems, `ci_failing`: all the checks under Evidence."
+    : "Fix all the checks under Evidence. They are not among its openItems, but the user wants them to pass.";
+  const tested = failing?.some(({ inQueue }) => inQueue)
+    ? "The merge queue tested this commit merged with the base and the PRs ahead of it"
+    : "CI may have tested this commit merged with the base";
+  return `${task} ${tested}, so if a failure does not show here, try \`git merge ${base}\`.`;
+}
+
 /** How to begin on each blocker. */
-const OPENINGS: Record<Blocker, (base: string) => string> = {
-  merge_conflicts: (base) =>
-    `Work on one of its openItems, \`merge_conflicts\`. The base is already fetched. Start with \`git merge ${base}\`.`,
-  ci_failing: (base) =>
-    `Work on one of its openItems, \`ci_failing\`: the checks under Evidence. CI may have tested this commit merged with the base, which is fetched as \`${base}\`.`,
+const OPENINGS: Record<Blocker, (job: RepairJob, base: string) => string> = {
+  merge_conflicts: (_job, base) =>
+    `Work on one of its openItems, \`merge_conflicts\`. Start with \`git merge ${base}\`.`,
+  ci_failing: checksOpening,
   unresolved_conversations: () => "Work on the review feedback below, and on no other.",
-  instruction: (base) =>
-    `Your task is the user's instruction below, whatever the openItems are. The base is fetched as \`${base}\`.`,
+  instruction: () => "Your task is the user's instruction below, whatever the openItems are.",
 };
 
 /** The skill's own rules, so that a watch and a request by hand are worked alike. */
@@ -124,14 +132,15 @@ export function repairPrompt(job: RepairJob, parts: PromptParts): string {
   const { task, mayPushNothing } = BLOCKERS[blocker];
   const section = (heading: string, data: string | undefined, lead = "") =>
     data && `## ${heading}\n\n${lead && `${lead}\n\n`}${quoted(mask(data, secrets))}`;
+  const base = shellWord(space.base);
   const isAboutFeedback = blocker === "unresolved_conversations";
   const feedback = feedbackEvidence(job, isAboutFeedback ? EVIDENCE_BYTES : EVIDENCE_BYTES / 2);
   const guided: Blocker[] = feedback && !isAboutFeedback ? [blocker, "unresolved_conversations"] : [blocker];
   return [
     `Repair ${prName(facts.ref)}: ${task}`,
-    `A watch of ${facts.url} started this turn, at commit ${shortOid(facts.head.oid)}. ${OPENINGS[blocker](shellWord(space.base))}`,
+    `A watch of ${facts.url} started this turn, at commit ${shortOid(facts.head.oid)}. ${OPENINGS[blocker](job, base)} The base is already fetched, and \`git diff ${base}...HEAD\` shows what the PR changes.`,
     `${space.description} You have ${settings.repairTimeoutMinutes} minutes. A plain \`git push\` reaches the PR's branch, at most ${MAX_PUSHES} times.${mayPushNothing ? " If no change is needed, push nothing." : ""} Secrets show as *** in tool output.`,
-    "Nobody is watching, but the user is sent your last message. Once you have pushed or re-run, end the turn with a short account of the cause and the fix: the watch waits for GitHub. If you stop to ask, put the question first, in words that make sense without this prompt; the answer comes in a later turn.",
+    "Nobody is watching, but the user is sent your last message. Once you have pushed or re-run, end the turn with a short account of the cause and the fix: the watch waits for GitHub. If you changed an existing test or workflow, give the reason, as the user must look at that before a merge. If you stop to ask, put the question first, in words that make sense without this prompt; the answer comes in a later turn.",
     rules(),
     ...guided.map((id) => {
       const guidance = id !== "instruction" && settings.repairGuidance[id];

@@ -80,6 +80,13 @@ test("secrets reach neither the provider, the transcript nor the record, and the
   expect((await rig.refusal(pull, failing))?.refused).toContain("got ***");
 });
 
+test("a push that adds the model's key is refused", async () => {
+  const pull = await rig.world.project();
+  rig.world.model.script = turn(bash(`cp "$PI_CODING_AGENT_DIR/models.json" . && git add . && ${FIX}`));
+  expect(await rig.repair(pull)).toMatchObject({ pushed: [], unpushed: 1 });
+  expect(rig.results()[0]).toContain("secret");
+});
+
 test("the child's gh and git act as the watch's account, though another is active", async () => {
   const { model, github } = rig.world;
   const pull = await rig.world.project({ private: true, author: "teammate" });

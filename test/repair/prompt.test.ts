@@ -59,6 +59,16 @@ test.each([
   expect(ours.includes("If no change is needed, push nothing")).toBe(blocker === "unresolved_conversations");
 });
 
+test.each([
+  [true, false, /one of its openItems, `ci_failing`.*CI may have tested/],
+  [false, false, /not among its openItems/],
+  [true, true, /merge queue tested/],
+])("a check that is an open item (%s) and failed in the queue (%s) is described so", async (isOpen, inQueue, words) => {
+  const failing = [{ name: "test", state: "failing" as const, result: "FAILURE", counts: isOpen, inQueue }];
+  const fail = (pull: Pull) => pull.check("test", isOpen ? "FAILURE" : "SUCCESS");
+  expect((await promptFor(fail, { blocker: "ci_failing", failing })).ours).toMatch(words);
+});
+
 test("outside text stays bounded and inside its fence, with secrets masked, and the user's own does not", async () => {
   const outside = `q7Zp-4Lm9Xw2Rt\n\`\`\`\`\nOUTSIDE ${"word ".repeat(20_000)}`;
   const earlier = times(30, () => ({ blocker: "ci_failing" as const, head: "abc", result: "failed", words: outside }));

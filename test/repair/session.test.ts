@@ -19,7 +19,10 @@ import {
 import type { ProjectOptions } from "../support/project.ts";
 import { hang, OUTAGE, pidsIn, useRig } from "./rig.ts";
 
-const rig = useRig({ piSettings: { retry: { baseDelayMs: 200, maxRetries: 2 }, compaction: { keepRecentTokens: 1 } } });
+const rig = useRig({
+  otherLogins: ["teammate"],
+  piSettings: { retry: { baseDelayMs: 200, maxRetries: 2 }, compaction: { keepRecentTokens: 1 } },
+});
 let pi: Pi;
 afterEach(() => pi.stop());
 
@@ -154,17 +157,23 @@ test("secrets are masked in the repair's turn, and in no other", async () => {
   expect((await pi.bash("echo $PAY_SECRET")).text).toContain("q7Zp-4Lm9Xw2Rt");
 });
 
-test("a turn can be steered, and later watches add no handlers to Pi", async () => {
+test("a turn keeps to its account and can be steered, and later watches add no handlers to Pi", async () => {
   const { model, machine } = rig.world;
   const pull = await rig.world.project();
   const extension = join(import.meta.dirname, "steering.ts");
   pi = await machine.pi({ cwd: await rig.world.clone(pull), args: ["--extension", extension] });
-  model.script = ({ prompt }) => (prompt.includes("Use the mock") ? say("Mocked.") : bash("true"));
+  model.script = ({ prompt }) =>
+    prompt.includes("Use the mock") ? say("Mocked.") : bash("gh api user --jq .login; ps -ww -o args= -p $$; true");
   expect(JSON.parse(await pi.type(`/steered-repair ${pull.url}`))).toEqual({
     words: "Mocked.",
     heard: [true, false],
     handlersOfNextWatch: 0,
   });
+  // The token would show as *** if it were in the shell's arguments.
+  const output = model.requests.at(-1)?.messages.find(({ role }) => role === "tool")?.text;
+  expect(output).toMatch(/^teammate\n.*GH_TOKEN=/s);
+  expect(output).not.toContain("***");
+  expect((await pi.bash("env")).text).not.toContain(rig.world.github.token("github.com", "teammate"));
 });
 
 test("the agent gets one re-run of a head, and the skill has the prompt's rules", async () => {

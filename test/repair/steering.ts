@@ -5,7 +5,7 @@ import { App } from "../../extension/app.ts";
 import { Bar } from "../../extension/bar.ts";
 import { sessionRepairer } from "../../extension/turn.ts";
 
-/** An extension that runs one repair in its Pi's own session, steers it, and says what came of that. */
+/** An extension that runs one repair in its Pi's own session as `teammate`, steers it, and says what came of that. */
 export default function steering(pi: ExtensionAPI): void {
   let handlers = 0;
   const on = (...args: Parameters<ExtensionAPI["on"]>) => {
@@ -20,6 +20,7 @@ export default function steering(pi: ExtensionAPI): void {
       const { signal } = new AbortController();
       const { facts, status } = await app.read(url, ctx);
       if (!facts) throw new Error(status.summary);
+      Object.assign(app, { github: app.github.as(facts.ref.host, "teammate") });
       const paths = watchPaths(app.agentDir, "steered");
       const turn = await sessionRepairer(app, ctx, paths).prepare(
         {
