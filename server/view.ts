@@ -208,8 +208,3 @@ export type Update =
   | { type: "delta"; header?: Header; rows: Row[]; removed: string[] }
   /** `start` is the `end` of the one before, or 0 if the file was replaced by a shorter one. */
   | ({ type: "transcript"; id: string } & Transcript);
-
-export interface Counts {
-  needsYou: number;
-  stale: number;
-}

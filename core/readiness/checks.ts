@@ -199,8 +199,3 @@ export function judgeChecks(facts: Facts): Judged {
 export function needsApproval({ result }: Check): boolean {
   return result === "ACTION_REQUIRED" || result === "WAITING";
 }
-
-/** It ended without a result of its own, so that a re-run may be all it needs. */
-export function wasInterrupted({ result }: Check): boolean {
-  return result === "CANCELLED" || result === "TIMED_OUT" || result === "STALE";
-}

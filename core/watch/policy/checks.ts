@@ -28,7 +28,7 @@ const BASE_RUN_MS = 15 * MINUTE;
 const RED_BASE_MS = 90 * MINUTE;
 const FINDING_OUT_MS = 60 * MINUTE;
 
-export const namesOf = (checks: Check[]): string => listOf(checks.map(checkDetail));
+const namesOf = (checks: Check[]) => listOf(checks.map(checkDetail));
 
 function approval(checks: Check[]): Step {
   return tell("run_approval", `A person must approve on GitHub: ${namesOf(checks)}.`);

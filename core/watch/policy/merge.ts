@@ -22,7 +22,7 @@ import {
 } from "./situation.ts";
 import { updateInOrder } from "./update.ts";
 
-export const QUIET_MS: number = 2 * MINUTE;
+const QUIET_MS = 2 * MINUTE;
 // "Base branch was modified" is a race that a second try wins.
 const MAX_REFUSALS = 3;
 const MAX_RETARGETS = 10;
