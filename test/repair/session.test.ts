@@ -73,7 +73,7 @@ test("a fork's conflict is resolved from the remote that has the base", async ()
   await watch();
   expect(await repairOf(pull)).toMatchObject({ blocker: "merge_conflicts", files: ["notes.txt"] });
   await until(() => mergeStateStatus(pull) === "CLEAN");
-  expect(rig.world.model.turns[0]?.prompt).toContain("git merge upstream/main");
+  expect(rig.world.model.turns[0]?.prompt).toContain(`git merge merge-ready/${pull.number}/base`);
   expect(rig.world.model.compactions).toEqual([]);
 });
 
