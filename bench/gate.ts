@@ -1,11 +1,12 @@
-import { join } from "node:path";
-import { type Pi, ROOT, type World } from "../test/support/index.ts";
-import { check, ghThreads, head, ms, readyPull, row, target, timed, toolTime, typical } from "./measure.ts";
+import type { Pi, World } from "../test/support/index.ts";
+import { useTarball } from "./installed.ts";
+import { check, ghThreads, head, ms, ratio, readyPull, row, target, timed, toolTime, typical } from "./measure.ts";
 
 const LOOP = 100;
 
 export async function gate(world: World): Promise<void> {
   const { machine } = world;
+  const bin = useTarball(machine);
   const [ours, bare] = [await machine.pi(), await world.newMachine({ packages: [] }).pi()];
   const shell = (pi: Pi, command: string, wanted = /^/, runs?: number) =>
     typical(() => toolTime(pi, "bash", { command }, wanted), runs);
@@ -25,17 +26,10 @@ export async function gate(world: World): Promise<void> {
     pull.thread();
     const size = `${pull.threads.length} threads`;
     const base = await typical(() => timed(() => ghThreads(machine, pull)));
-    const cli = async () =>
-      check(
-        JSON.stringify(await machine.run("node", [join(ROOT, "bin/merge-ready.mjs"), "gate", pull.url])),
-        /unresolved/,
-      );
-    row(
-      `Refusing \`gh pr merge\`, ${size}`,
-      ms(await shell(ours, `gh pr merge ${pull.url} --squash`, /unresolved/)),
-      ms(base),
-      "",
-    );
-    row(`\`merge-ready gate\`, ${size}`, ms(await typical(() => timed(cli))), ms(base), "");
+    const cli = async () => check(JSON.stringify(await machine.run("node", [bin, "gate", pull.url])), /unresolved/);
+    const report = (name: string, time: number) =>
+      row(`${name}, ${size}`, ms(time), ms(base), `${ratio(time / base)}; ${target("1.2×", time / base <= 1.2)}`);
+    report("Refusing `gh pr merge`", await shell(ours, `gh pr merge ${pull.url} --squash`, /unresolved/));
+    report("`merge-ready gate`", await typical(() => timed(cli)));
   }
 }

@@ -5,7 +5,8 @@ import { watchPaths } from "../core/paths.ts";
 import config from "../playwright.config.ts";
 import { until, type World } from "../test/support/index.ts";
 import { idOf, launchOn } from "../test/support/launch.ts";
-import { check, head, median, ms, row, target, timed, typical } from "./measure.ts";
+import { useTarball } from "./installed.ts";
+import { check, head, median, ms, ratio, row, target, timed, typical } from "./measure.ts";
 
 const report = (name: string, time: number, limit: number) => row(name, ms(time), target(`${limit} ms`, time < limit));
 
@@ -24,6 +25,7 @@ async function whenShown(tab: Page, selector: string, text: string): Promise<num
 }
 
 export async function launch({ github, machine }: World): Promise<void> {
+  useTarball(machine);
   const pi = await machine.pi();
   await pi.type(`/merge-ready watch-ui add ${github.repo().open({ title: "A known PR" }).url}`);
   await until(() => github.requests.length);
@@ -41,13 +43,16 @@ export async function launch({ github, machine }: World): Promise<void> {
       return time;
     };
     head("`/merge-ready watch-ui`", "Time", "Target");
-    report("Launch, to the list on screen", await typical(toPage), 1500);
+    const later = await typical(toPage);
+    report("Launch, to the list on screen", later, 1500);
     report(
       "Reuse",
       await typical(() => timed(async () => check(await pi.type("/merge-ready watch-ui"), /http:/))),
       100,
     );
-    report("The first launch after an install", await typical(() => toPage({ JITI_REBUILD_FS_CACHE: "1" }), 3), 1500);
+    const first = await typical(() => toPage({ JITI_REBUILD_FS_CACHE: "1", NODE_DISABLE_COMPILE_CACHE: "1" }), 3);
+    report("The first launch after an install", first, 1500);
+    row("The same, against a later launch", ratio(first / later), target("1.3×", first / later <= 1.3));
   });
 }
 

@@ -1,9 +1,11 @@
 import type { Machine, World } from "../test/support/index.ts";
+import { useTarball } from "./installed.ts";
 import { head, median, ms, ratio, readyPull, row, target } from "./measure.ts";
 
 const PAIRS = 21;
 
 export async function start(world: World): Promise<void> {
+  useTarball(world.machine);
   const cwd = await world.clone(await readyPull(world));
   const bare = world.newMachine({ packages: [] });
   const once = async (machine: Machine) => {

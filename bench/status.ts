@@ -1,13 +1,22 @@
 import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
-import { type Pi, type Pull, ROOT, type World } from "../test/support/index.ts";
+import type { Pi, Pull, World } from "../test/support/index.ts";
+import { useTarball } from "./installed.ts";
 import { baseline, check, head, ms, ratio, readyPull, row, target, timed, toolTime, typical } from "./measure.ts";
 
 const READY = /ready/i;
-const COLD_RUNS = 3;
+const COLD_RUNS = 5;
+/** The speed-up wanted for a usual PR, by the first pattern that its row matches. */
+const TARGETS: [RegExp, number][] = [
+  [/warm$/, 3],
+  [/^CLI, by URL/, 1.8],
+  [/by URL, cold$/, 2],
+];
+const LARGE_WARM_TARGET = 2.8;
 
 async function measure(world: World, pull: Pull): Promise<Map<string, { time: number; base: number }>> {
   const { machine } = world;
+  const bin = useTarball(machine);
   const cwd = await world.clone(pull);
   const [byUrl, byBranch] = [await baseline(machine, pull), await baseline(machine, pull, cwd)];
   const inPi = async <T>(folder: string, use: (pi: Pi) => Promise<T>) => {
@@ -17,13 +26,7 @@ async function measure(world: World, pull: Pull): Promise<Map<string, { time: nu
   const tool = (pi: Pi, args: object) => toolTime(pi, "merge_ready_status", args, READY);
   const command = (pi: Pi, args: string) => timed(async () => check(await pi.type(`/merge-ready ${args}`), READY));
   const cli = (folder: string, args: string[], env = {}) =>
-    timed(async () =>
-      check(
-        (await machine.run("node", [join(ROOT, "bin/merge-ready.mjs"), "status", ...args], { cwd: folder, env }))
-          .stdout,
-        READY,
-      ),
-    );
+    timed(async () => check((await machine.run("node", [bin, "status", ...args], { cwd: folder, env })).stdout, READY));
   const bar = (pi: Pi) => timed(() => pi.shown(READY, "setStatus"));
   const barAfterCommand = async (pi: Pi) => {
     await pi.bash("gh pr --help");
@@ -58,12 +61,16 @@ async function measure(world: World, pull: Pull): Promise<Map<string, { time: nu
 export async function status(world: World): Promise<void> {
   const usual = await measure(world, await readyPull(world));
   const large = await measure(world, await readyPull(world, 10));
-  head("Status", "Usual PR", "Baseline", "Speed-up", "Target", "10× PR", "Baseline", "Speed-up");
+  head("Status", "Usual PR", "Baseline", "Speed-up", "Target", "10× PR", "Baseline", "Speed-up", "Target");
   for (const [name, { time, base }] of usual) {
     const big = large.get(name) as { time: number; base: number };
-    const wanted = name.endsWith("warm") ? 3 : name.startsWith("CLI") ? 1 : undefined;
-    const verdict = wanted ? target(`${wanted}×`, base / time >= wanted) : "";
-    row(name, ms(time), ms(base), ratio(base / time), verdict, ms(big.time), ms(big.base), ratio(big.base / big.time));
+    const cells = (took: number, against: number, wanted?: number) => [
+      ...[ms(took), ms(against), ratio(against / took)],
+      wanted ? target(`${wanted}×`, against / took >= wanted) : "",
+    ];
+    const wanted = TARGETS.find(([pattern]) => pattern.test(name))?.[1];
+    const wantedLarge = name.endsWith("warm") ? LARGE_WARM_TARGET : undefined;
+    row(name, ...cells(time, base, wanted), ...cells(big.time, big.base, wantedLarge));
   }
   const growth = Math.max(...[...usual].map(([name, { time }]) => (large.get(name)?.time ?? 0) / time));
   console.log(`\nAt ten times the size, time grows by at most ${ratio(growth)} (${target("linear", growth <= 10)}).`);
