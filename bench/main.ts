@@ -6,6 +6,7 @@ import { stopSupervisor } from "../core/launch/stop.ts";
 import { PI_LINE, startWorld } from "../test/support/index.ts";
 import { fleet } from "./fleet.ts";
 import { gate } from "./gate.ts";
+import { inbox } from "./inbox.ts";
 import { DELAY } from "./measure.ts";
 import { night } from "./night/index.ts";
 import { launch, page } from "./page.ts";
@@ -13,7 +14,7 @@ import { repair } from "./repair.ts";
 import { start } from "./start.ts";
 import { status } from "./status.ts";
 
-const SECTIONS = { status, gate, start, repair, fleet, launch, page };
+const SECTIONS = { status, gate, start, repair, fleet, inbox, launch, page };
 const NAMES = ["night", ...Object.keys(SECTIONS)];
 const USAGE = `The sections are ${NAMES.join(", ")}. \`--seed N\` gives the first of the night's nine seeds.`;
 

@@ -5,7 +5,7 @@ import { messageOf, oneLine } from "../core/text.ts";
 import { COMMANDS, EXIT, help, SHIM } from "./usage.ts";
 
 const MORE =
-  "merge-ready --help | --version\n\nWithout a URL, the PR is the current branch's. A mistake exits 4, except in gate and hook.";
+  "merge-ready --help | --version\n\nWithout a URL, the PR is the current branch's. Inside a repository, its number will do.\nA mistake exits 4, except in gate and hook.";
 
 const asksForHelp = (word: string) => word === "--help" || word === "-h";
 
@@ -24,7 +24,7 @@ export async function main([name = "help", ...args]: string[]): Promise<number> 
     console.error(`Unknown command "${oneLine(name, 60)}".\n${help()}`);
     return EXIT.error;
   }
-  if (command !== SHIM && args.some(asksForHelp)) {
+  if (command !== SHIM && (command.takesText ? args.slice(0, 1) : args).some(asksForHelp)) {
     console.log(help([command]));
     return 0;
   }

@@ -4,8 +4,7 @@ import { startEarly } from "../core/github/early.ts";
 import { type PrRef, parsePrUrl, prUrl } from "../core/pr.ts";
 import { headline, renderStatus } from "../core/readiness/render.ts";
 import type { Reading, Status } from "../core/readiness/status.ts";
-import { paint } from "./paint.ts";
-import { EXIT } from "./usage.ts";
+import { EXIT, paint } from "./usage.ts";
 
 const PR_NUMBER = /^#?([1-9]\d{0,8})$/;
 const COLOURS = { ready: "green", blocked: "red", pending: "yellow", unknown: "magenta" } as const;

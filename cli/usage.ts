@@ -1,8 +1,13 @@
+// What the CLI offers, and how it answers: its commands, exit codes and colours.
+import { styleText } from "node:util";
+
 export interface Command {
   usage: string;
   about: string;
   /** The exit code when it throws, if not EXIT.error. */
   onError?: number;
+  /** Its arguments end in free text, in which `--help` is only a word. */
+  takesText?: boolean;
   /** `run` gives the exit code. */
   load(): Promise<{ run(args: string[], usage: string): Promise<number> }>;
 }
@@ -33,9 +38,46 @@ export const COMMANDS: Record<string, Command> = {
     load: () => import("./commands/hook.ts"),
   },
   ui: {
-    usage: "merge-ready ui [add [URL...] [--mine] [--follow] [--reviews] [--merge] | unfollow | stop]",
+    usage:
+      "merge-ready ui [add [URL...] [--mine] [--follow] [--include OWNER] [--exclude OWNER] [--reviews] [--merge] [--dry-run] | unfollow | stop]",
     about: "Watch many PRs in the background, with a page that shows them. Starts the supervisor if none runs.",
     load: () => import("./commands/ui.ts"),
+  },
+  list: {
+    usage: "merge-ready list [--json]",
+    about: "List the supervisor's watches as the page does: who or what each PR waits for, and its URL.",
+    load: async () => ({ run: (await import("./commands/inbox.ts")).list }),
+  },
+  report: {
+    usage: "merge-ready report [--since 12h] [--json]",
+    about: "Say what merged, what was repaired, what waits for you and what it cost, since your last look.",
+    load: async () => ({ run: (await import("./commands/inbox.ts")).report }),
+  },
+  flakes: {
+    usage: "merge-ready flakes [--json]",
+    about: "List the flaky tests of the last week, and what each has cost.",
+    load: async () => ({ run: (await import("./commands/inbox.ts")).flakes }),
+  },
+  stop: {
+    usage: "merge-ready stop [URL...]",
+    about: "Stop watching a PR. `merge-ready ui stop` stops the supervisor.",
+    load: async () => ({ run: (await import("./commands/controls.ts")).stop }),
+  },
+  restart: {
+    usage: "merge-ready restart [URL...]",
+    about: "Start a stopped or used-up watch again with fresh counts, or resume a stale one.",
+    load: async () => ({ run: (await import("./commands/controls.ts")).restart }),
+  },
+  allow: {
+    usage: "merge-ready allow [URL] [--head SHA]",
+    about: "Release what holds the PR's present head. With --head, only if that is still its head.",
+    load: async () => ({ run: (await import("./commands/controls.ts")).allow }),
+  },
+  ask: {
+    usage: "merge-ready ask URL TEXT",
+    about: "Answer the agent's question, or give it an instruction for that PR.",
+    takesText: true,
+    load: async () => ({ run: (await import("./commands/controls.ts")).ask }),
   },
   serve: {
     usage: "merge-ready serve [--port PORT]",
@@ -60,4 +102,10 @@ export const SHIM: Command = { usage: "", about: "", onError: 1, load: () => imp
 
 export function help(commands: Command[] = Object.values(COMMANDS)): string {
   return commands.map(({ usage, about }) => `${usage}\n    ${about}`).join("\n");
+}
+
+/** Colours text for a terminal, and leaves it plain for a pipe or under NO_COLOR. */
+export function paint(colour: "green" | "red" | "yellow" | "magenta", text: string): string {
+  const { NO_COLOR, TERM } = process.env;
+  return process.stdout.isTTY && !NO_COLOR && TERM !== "dumb" ? styleText(colour, text) : text;
 }

@@ -19,6 +19,10 @@ export function parseFlags<const T extends Flags>(args: string[], options: T, us
   }
 }
 
+export function expectNoMore([stray]: string[], usage: string): void {
+  if (stray !== undefined) throw new Error(`Unexpected "${oneLine(stray, 60)}".\n${usage}`);
+}
+
 /** The PR that a command names, with --url or as its only word. */
 export function urlArgument(url: string | undefined, words: string[], usage: string): string | undefined {
   const [given, extra] = url === undefined ? words : [url, ...words];

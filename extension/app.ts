@@ -4,7 +4,7 @@ import { rememberCheckout, settingsFor } from "../core/git/checkouts.ts";
 import { GitHub } from "../core/github/client.ts";
 import { readCounts } from "../core/launch/address.ts";
 import { agentDirOf } from "../core/paths.ts";
-import { type PrRef, parsePrUrl, type RepoRef } from "../core/pr.ts";
+import { type PrRef, parsePrUrl, prKey, type RepoRef } from "../core/pr.ts";
 import { headline } from "../core/readiness/render.ts";
 import { loadSettings, readProjectSettings } from "../core/settings.ts";
 import { type CurrentReading, readCurrent } from "../core/status/current.ts";
@@ -25,6 +25,8 @@ export class App {
   readonly #reported = new Set<string>();
   /** The repository of this session's folder, once it is known. */
   #repo?: RepoRef;
+  /** The current branch's PR, as last read. */
+  #pr?: PrRef;
 
   constructor(pi: ExtensionAPI, bar: Bar) {
     this.pi = pi;
@@ -36,6 +38,7 @@ export class App {
     const given = urlOf(url);
     if (given) return readStatus(this.github, parsePrUrl(given), { signal });
     const reading = await readCurrent(this.github, ctx.cwd, { signal });
+    this.#pr = reading.ref;
     this.#bar.show(reading);
     this.#remember(reading, ctx);
     return reading;
@@ -50,9 +53,13 @@ export class App {
     return ref;
   }
 
-  /** For the footer, which must not import beside a command: Pi's loader would hand one of them half a module. */
-  watchCounts(): ReturnType<typeof readCounts> {
-    return readCounts(this.agentDir);
+  /**
+   * What the supervisor is doing, in all and to one PR. The footer asks here and imports nothing itself: if it did so
+   * while a command was loading, Pi's loader would hand one of the two a half-loaded module.
+   */
+  supervision(pr: PrRef | undefined = this.#pr): { needsYou: number; stale: number; isRepairing: boolean } {
+    const { needsYou, stale, repairing = [] } = readCounts(this.agentDir);
+    return { needsYou, stale, isRepairing: Boolean(pr && repairing.includes(prKey(pr))) };
   }
 
   /** For what starts a repair by URL. Without a status bar, nothing else may have looked at this folder. */

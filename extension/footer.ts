@@ -10,12 +10,13 @@ const EVERY_MS = 3000;
 async function footerText(app: () => Promise<App>): Promise<string | undefined> {
   // Someone who has never used the watch UI loads nothing for this.
   if (!existsSync(join(stateDir(agentDirOf(process.env)), "supervisor"))) return undefined;
-  const { needsYou, stale } = (await app()).watchCounts();
+  const { needsYou, stale, isRepairing } = (await app()).supervision();
   const parts = [needsYou && `${needsYou} ${needsYou === 1 ? "needs" : "need"} you`, stale && `${stale} stale`];
-  return needsYou || stale ? `🔔 Watches: ${parts.filter(Boolean).join(" · ")}` : undefined;
+  const counts = (needsYou || stale) && `🔔 Watches: ${parts.filter(Boolean).join(" · ")}`;
+  return [isRepairing && "🔧 The supervisor is repairing this branch", counts].filter(Boolean).join(" ") || undefined;
 }
 
-/** Counts in Pi's footer the supervisor's watches that need the user or are stale. It reads a file, and no socket. */
+/** Shows in Pi's footer a repair of this branch, and the watches that need the user. It reads a file, and no socket. */
 export function registerFooter(pi: ExtensionAPI, app: () => Promise<App>): void {
   let timer: NodeJS.Timeout | undefined;
   const update = async (ctx: ExtensionContext, shown?: string) => {

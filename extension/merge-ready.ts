@@ -1,5 +1,4 @@
 import type { ExtensionAPI, ExtensionCommandContext } from "@mariozechner/pi-coding-agent";
-import { splitWords } from "../core/args.ts";
 import { packageRoot } from "../core/paths.ts";
 import { messageOf } from "../core/text.ts";
 import type { App } from "./app.ts";
@@ -11,7 +10,7 @@ import { registerGate } from "./gate.ts";
 import { lazy } from "./lazy.ts";
 import { say } from "./say.ts";
 import { registerTools } from "./tools.ts";
-import { complete, help, STATUS, SUBCOMMANDS } from "./usage.ts";
+import { complete, help, STATUS, SUBCOMMANDS, wordsOf } from "./usage.ts";
 
 // Nothing imported above may import a dependency: if one is missing, Pi itself exits at start.
 
@@ -43,7 +42,7 @@ export default function mergeReady(pi: ExtensionAPI): void {
   pi.registerCommand("merge-ready", {
     description: "Show whether the PR can merge; watch, repair or merge it",
     getArgumentCompletions: complete,
-    handler: (text, ctx) => dispatch(splitWords(text), ctx, app),
+    handler: (text, ctx) => dispatch(wordsOf(text), ctx, app),
   });
   const stopWatch = (why: string) =>
     loading?.then(

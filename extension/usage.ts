@@ -1,4 +1,5 @@
 import type { ExtensionCommandContext, RegisteredCommand } from "@mariozechner/pi-coding-agent";
+import { splitWords } from "../core/args.ts";
 import type { App } from "./app.ts";
 import { lazy } from "./lazy.ts";
 
@@ -25,9 +26,22 @@ export const WATCH: Subcommand = {
 };
 
 export const WATCH_UI: Subcommand = {
-  usage: "/merge-ready watch-ui [add [URL…] [--mine] [--follow] [--reviews] [--merge] | unfollow | stop]",
+  usage:
+    "/merge-ready watch-ui [add [URL…] [--mine] [--follow] [--include OWNER] [--exclude OWNER] [--reviews] [--merge] [--dry-run] | ask URL TEXT | unfollow | stop]",
   about: "Watch many PRs in the background, with a page that shows them",
-  words: ["add", "unfollow", "stop", "--mine", "--follow", "--reviews", "--merge"],
+  words: [
+    "add",
+    "ask",
+    "unfollow",
+    "stop",
+    "--mine",
+    "--follow",
+    "--include",
+    "--exclude",
+    "--dry-run",
+    "--reviews",
+    "--merge",
+  ],
   load: lazy(() => import("./commands/watch-ui.ts")),
 };
 
@@ -38,11 +52,25 @@ export const MERGE: Subcommand = {
   load: lazy(() => import("./commands/merge.ts")),
 };
 
+export const LIST: Subcommand = {
+  usage: "/merge-ready list [--json]",
+  about: "List the PRs that are watched in the background, and what each waits for",
+  words: ["--json"],
+  load: lazy(() => import("./commands/list.ts")),
+};
+
 export const SUBCOMMANDS: Map<string, Subcommand> = new Map([
   ["watch", WATCH],
   ["merge", MERGE],
   ["watch-ui", WATCH_UI],
+  ["list", LIST],
 ]);
+
+/** The words of a command line. The text of an `ask` is one word, exactly as it was typed. */
+export function wordsOf(line: string): string[] {
+  const [, start, text] = /^(\s*watch-ui\s+ask\s+\S+)\s+(.*)$/s.exec(line) ?? [];
+  return start && text ? [...splitWords(start), text] : splitWords(line);
+}
 
 export function help(): string {
   return [STATUS, ...SUBCOMMANDS.values()].map(({ usage, about }) => `${usage}\n    ${about}`).join("\n");
@@ -51,6 +79,8 @@ export function help(): string {
 export const complete: NonNullable<RegisteredCommand["getArgumentCompletions"]> = (typed) => {
   const before = typed.trimStart().split(/\s+/);
   const last = before.pop() ?? "";
+  // A completion would rewrite the text of an `ask`.
+  if (before[1] === "ask") return null;
   const all = before.length
     ? (SUBCOMMANDS.get(before[0] ?? "") ?? STATUS).words
     : [...SUBCOMMANDS.keys(), ...STATUS.words];

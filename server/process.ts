@@ -11,7 +11,6 @@ import { provide } from "./context.ts";
 import { Guard, newSecret } from "./guard.ts";
 import { listen, loadUi, serve } from "./http.ts";
 import { log, logToFile, logToStderr } from "./log.ts";
-import { Notifier } from "./notify.ts";
 import { Supervisor } from "./supervisor.ts";
 
 /** A newer supervisor's request to make way. A signal means the same to every version, as a route might not. */
@@ -64,19 +63,17 @@ function quitWhenTold(
   publish: Publish,
 ): void {
   const paths = supervisorPaths(agentDir);
-  const notifier = new Notifier(agentDir);
   const tell = () =>
-    notifier.send({ event: "stopped", message: STOPPED, text: STOPPED, at: new Date().toISOString() }, env);
+    supervisor.notifier.send({ event: "stopped", message: STOPPED, text: STOPPED, at: new Date().toISOString() }, env);
   let isQuitting = false;
   const quit = async (why: "stopped" | "replaced" | "lost") => {
     if (isQuitting) return;
     isQuitting = true;
-    const late = sleep(QUIT_MS, []);
-    const told = why === "replaced" ? undefined : tell();
+    if (why !== "replaced") void tell();
     try {
-      const live = await Promise.race([supervisor.close(), late]);
+      // Closing waits for the notices too.
+      const live = await Promise.race([supervisor.close(), sleep(QUIT_MS, [])]);
       if (why === "replaced") publish({ handedOn: live });
-      await Promise.race([told, late]);
     } finally {
       // In the background this process leads its group, which holds any git that is still running.
       if (!isService) process.on("exit", () => process.kill(-process.pid, "SIGKILL"));

@@ -6,7 +6,7 @@ import { heldWork } from "../core/git/clone.ts";
 import { GitHub } from "../core/github/client.ts";
 import { supervisorPaths, type Tally } from "../core/launch/address.ts";
 import { Handover, type Start } from "../core/launch/handover.ts";
-import { parsePrUrl, prName, repoKey } from "../core/pr.ts";
+import { parsePrUrl, prKey, prName, repoKey } from "../core/pr.ts";
 import { childRepairer } from "../core/repair/child.ts";
 import { checkLauncher } from "../core/repair/launcher.ts";
 import { ensureSession } from "../core/repair/session.ts";
@@ -288,7 +288,8 @@ export class Supervisor {
         ));
     this.#awake.set(this.watches.listed.some(isBusy));
     // Pi's footer reads the counts from a file, which still speaks after this process has died.
-    const text = JSON.stringify(this.counts());
+    const working = this.watches.listed.filter(({ phase }) => phase?.kind === "working");
+    const text = JSON.stringify({ ...this.counts(), repairing: working.map(({ record }) => prKey(record.ref)) });
     if (text !== this.#tallied) writePrivate(supervisorPaths(this.#start.agentDir).counts, text);
     this.#tallied = text;
   }

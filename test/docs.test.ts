@@ -91,7 +91,7 @@ it("has commands that accept each documented flag", async () => {
     (await world.machine.run("node", [join(ROOT, "bin/merge-ready.mjs"), ...args])).stderr;
   // The parser names the first flag that it does not know, and nothing is run.
   const withFlags = (usage: string) =>
-    [...usage.matchAll(/(--[a-z]+)( [\w]+)?/g)]
+    [...usage.matchAll(/(--[a-z-]+)( [\w]+)?/g)]
       .flatMap(([, flag, value]) => (value ? [flag, "1"] : flag))
       .concat("--last");
   for (const { usage } of SLASH) {

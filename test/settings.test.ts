@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { checkoutOf, rememberCheckout, settingsFor } from "../core/git/checkouts.ts";
+import { carryCheckoutOver, checkoutOf, rememberCheckout, settingsFor } from "../core/git/checkouts.ts";
 import { loadSettings, readProjectSettings, Settings } from "../core/settings.ts";
 
 const REPO = { host: "github.com", owner: "acme", repo: "app" };
@@ -165,11 +165,13 @@ describe("a project's settings", () => {
     expect(settings()).toEqual(Settings.parse({}));
   });
 
-  it("are found by a record of version 0.1, and by a repository's former name", () => {
+  it("are found by a record of version 0.1, and after the repository is renamed", () => {
     const { dir, write } = checkouts();
     const record = { path: join(dir, "a"), project: join(dir, "a") };
     write("merge-ready/checkouts/github.com~acme~app.json", JSON.stringify(record));
-    expect(settingsFor(dir, { ...REPO, repo: "renamed" }, REPO).settings).toMatchObject(OWN);
+    const renamed = { ...REPO, repo: "renamed" };
+    carryCheckoutOver(dir, REPO, renamed);
+    expect(settingsFor(dir, renamed).settings).toMatchObject(OWN);
     expect(checkoutOf(dir, REPO)).toEqual(record);
   });
 });

@@ -10,9 +10,9 @@ import { parsePrUrl } from "../../core/pr.ts";
 import { findLauncher } from "../../core/repair/launcher.ts";
 import { loadSettings } from "../../core/settings.ts";
 import { messageOf, oneLine } from "../../core/text.ts";
-import { paint } from "../paint.ts";
 import { checkReads, type Finding } from "../reads.ts";
 import { prArgument } from "../target.ts";
+import { paint } from "../usage.ts";
 
 const MARKS = { ok: ["green", "✓"], warning: ["yellow", "!"], failure: ["red", "✗"] } as const;
 // The oldest git with all that a repair uses, and the oldest gh with `auth token` and `--match-head-commit`.

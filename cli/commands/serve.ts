@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { parseFlags } from "../../core/args.ts";
-import { expectNoMore, expectPerson, parsePort } from "../../core/launch/commands.ts";
+import { expectNoMore, parseFlags } from "../../core/args.ts";
+import { expectPerson, parsePort } from "../../core/launch/commands.ts";
 import { packageRoot } from "../../core/paths.ts";
 
 export async function run(args: string[], usage: string): Promise<number> {

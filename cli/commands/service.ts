@@ -1,6 +1,6 @@
-import { parseFlags } from "../../core/args.ts";
+import { expectNoMore, parseFlags } from "../../core/args.ts";
 import { liveAddress } from "../../core/launch/address.ts";
-import { expectNoMore, expectPerson, parsePort } from "../../core/launch/commands.ts";
+import { expectPerson, parsePort } from "../../core/launch/commands.ts";
 import { Service } from "../../core/launch/service.ts";
 import { agentDirOf } from "../../core/paths.ts";
 

@@ -5,8 +5,8 @@ import { openPage } from "../../core/launch/client.ts";
 import { runUiCommand, type Terminal, whereIs } from "../../core/launch/commands.ts";
 import { launchFromShell } from "../../core/launch/start.ts";
 import { agentDirOf } from "../../core/paths.ts";
-import { prUrl } from "../../core/pr.ts";
-import { connect, refOf } from "../target.ts";
+import { parsePrUrl, prUrl } from "../../core/pr.ts";
+import { connect, refOf, urlOf } from "../target.ts";
 
 export function shell(usage: string): Terminal {
   const agentDir = agentDirOf(process.env);
@@ -22,7 +22,8 @@ export function shell(usage: string): Terminal {
       }
       return launchFromShell(process.env, console.error);
     },
-    urlOf: async (word) => prUrl(await refOf(await connect(word), word)),
+    urlOf: async (word) =>
+      prUrl(word === undefined ? await refOf(await connect(), word) : parsePrUrl(await urlOf(word))),
   };
 }
 

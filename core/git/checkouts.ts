@@ -123,26 +123,17 @@ export function checkoutOf(agentDir: string, repo: RepoRef): Checkout | undefine
   return { path: stored.path, project: stored.sources.find(({ isTrusted }) => isTrusted)?.folder };
 }
 
-/**
- * Reads the settings for a repository, and keeps a copy of the project's for when its checkout is gone.
- * Give a renamed repository's former names too, since a checkout may still know it by one of those.
- */
-export function settingsFor(agentDir: string, ...names: RepoRef[]): LoadedSettings {
-  for (const repo of names) {
-    const stored = load(agentDir, repo);
-    if (!stored) continue;
-    const found = stored.sources.map(read);
-    try {
-      save(agentDir, repo, { path: stored.path, sources: found.map(({ source }) => source) });
-    } catch {
-      // The settings were read all the same, and a full disk is reported where a watch fails to save.
-    }
-    return loadSettings(
-      agentDir,
-      found.map(({ file }) => file),
-    );
+/** Reads the settings for a repository, and keeps a copy of the project's for when its checkout is gone. */
+export function settingsFor(agentDir: string, repo: RepoRef): LoadedSettings {
+  const stored = load(agentDir, repo);
+  const found = stored?.sources.map(read) ?? [];
+  try {
+    if (stored) save(agentDir, repo, { path: stored.path, sources: found.map(({ source }) => source) });
+  } catch {
+    // The settings were read all the same, and a full disk is reported where a watch fails to save.
   }
-  return loadSettings(agentDir);
+  const files = found.map(({ file }) => file);
+  return loadSettings(agentDir, files);
 }
 
 /** A renamed repository keeps its checkout, and so its project's settings, until Pi sees it under the new name. */

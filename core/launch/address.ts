@@ -66,11 +66,17 @@ export function liveAddress(agentDir: string): Address | undefined {
   return holder?.pid === address?.pid && holder?.started === address?.started ? address : undefined;
 }
 
-export const Tally = z.object({ needsYou: z.int(), stale: z.int(), live: z.int() });
+export const Tally = z.object({
+  needsYou: z.int(),
+  stale: z.int(),
+  live: z.int(),
+  /** The `prKey` of each PR that is being repaired. */
+  repairing: z.array(z.string()).optional(),
+});
 export type Tally = z.infer<typeof Tally>;
 
-/** How many watches want the user's attention, with no request. Those of a supervisor that is gone are stale. */
-export function readCounts(agentDir: string): { needsYou: number; stale: number } {
+/** How the supervisor's watches stand, with no request. Those of a supervisor that is gone are stale. */
+export function readCounts(agentDir: string): Omit<Tally, "live"> {
   const paths = supervisorPaths(agentDir);
   const tally = Tally.safeParse(parseJson(readText(paths.counts) ?? "")).data;
   if (!tally?.live) return { needsYou: 0, stale: tally?.stale ?? 0 };

@@ -11,7 +11,7 @@ import { uiStamp } from "./edition.ts";
 
 const SOURCES = ["app", "core", "server", "scripts", "next.config.ts", "postcss.config.mjs", "tsconfig.json"];
 // The tests' tools are most of the download, and the build needs none of them.
-const FOR_TESTS = /pi-coding-agent|playwright|biome|vitest|graphql|husky|fast-check|selfsigned|rolldown/;
+const FOR_TESTS = /pi-coding-agent|playwright|biome|vitest|graphql|husky|fast-check|selfsigned|rolldown|plist|httpxy/;
 const STEP_MS = 15 * 60_000;
 
 export type Progress = (text: string) => void;

@@ -137,16 +137,21 @@ function listedLines({ name, title, text, url, options }: Listed): string[] {
   return [`${name} ${title}${flags && ` [${flags}]`}`, text, url];
 }
 
-export function renderList(listed: Listed[]): string {
+/** `command` is what comes before `add` where the list is shown. */
+export function renderList(listed: Listed[], command: string): string {
   const sections = GROUPS.flatMap((group) =>
     section(HEADINGS[group], listed.filter((it) => it.group === group).map(listedLines)),
   );
-  return sections.join("\n\n") || "No PR is watched. Add one with `merge-ready ui add URL`.";
+  return sections.join("\n\n") || `No PR is watched. Add one with \`${command} add URL\`.`;
 }
 
-export function flakeLines({ repository, job, tests, error, times, reruns, turns, dollars }: Flake): string[] {
+function flakeLines({ repository, job, tests, error, times, reruns, turns, dollars }: Flake): string[] {
   const cost = `${plural(times, "time")}, for ${plural(reruns, "re-run")}, ${plural(turns, "model turn")} and $${dollars.toFixed(2)}`;
   return [`${repository}: ${tests.join(", ") || error} (${job})`, cost];
+}
+
+export function renderFlakes(flakes: Flake[]): string {
+  return section("Flaky tests", flakes.map(flakeLines))[0] ?? "No flaky test was seen in the last week.";
 }
 
 export function renderReport({ since, merged, repairs, needsYou, flakes, cost }: Report): string {

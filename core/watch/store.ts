@@ -7,6 +7,7 @@ import { takeLock } from "../lock.ts";
 import { stateDir, type WatchPaths, watchPaths } from "../paths.ts";
 import { type PrRef, prKey, prName } from "../pr.ts";
 import type { Facts } from "../readiness/facts.ts";
+import { messageOf } from "../text.ts";
 import { Counts, Options, WatchEvent, WatchRecord } from "./record.ts";
 
 /** Each is the name of a watch's folder, which is the name that its PR had when it was first watched. */
@@ -31,6 +32,19 @@ export function readRecords(agentDir: string): { id: string; paths: WatchPaths; 
     const paths = watchPaths(agentDir, id);
     const record = WatchRecord.safeParse(parseJson(readText(paths.record) ?? "")).data;
     return record ? [{ id, paths, record }] : [];
+  });
+}
+
+/** What is wrong with each record that cannot be read. Those in `known` have been. */
+export function damagedRecords(agentDir: string, known: { id: string }[]): string[] {
+  const ids = new Set(known.map(({ id }) => id));
+  return watchIds(agentDir).flatMap((id) => {
+    try {
+      if (!ids.has(id)) readRecord(watchPaths(agentDir, id));
+      return [];
+    } catch (error) {
+      return messageOf(error);
+    }
   });
 }
 
