@@ -47,6 +47,9 @@ const trimPackages: Plugin = {
   load: (id) => (id === "\0unused" ? "module.exports = new Proxy({}, { get: () => class {} });" : undefined),
 };
 
+// Names are kept, for stack traces.
+const MINIFY = { compress: true, mangle: false, codegen: { removeWhitespace: true } };
+
 async function bundle(name: string, input: string, output: OutputOptions) {
   const build = await rolldown({
     input: { [name]: input },
@@ -58,10 +61,16 @@ async function bundle(name: string, input: string, output: OutputOptions) {
   });
   // Names hold a hash of the contents, so that a Pi that reloads never gets an earlier build from Node's cache.
   const pattern = `[name]-[hash].${output.format === "cjs" ? "cjs" : "mjs"}`;
-  const files = await build.generate({ entryFileNames: pattern, chunkFileNames: pattern, comments: false, ...output });
+  const files = await build.generate({
+    entryFileNames: pattern,
+    chunkFileNames: pattern,
+    comments: false,
+    minify: MINIFY,
+    ...output,
+  });
   const chunks = files.output.filter((file) => file.type === "chunk");
   const modules = (await build.watchFiles).map((id) => relative(packageRoot, id));
-  const sources = ["package.json", ...modules.filter((path) => !PACKAGE.test(path)).sort()];
+  const sources = ["package.json", ...modules.filter((path) => path.endsWith(".ts") && !PACKAGE.test(path)).sort()];
   return { name, chunks, modules, entry: { file: files.output[0].fileName, sources, stamp: stampOf(sources) } };
 }
 

@@ -85,6 +85,13 @@ describe("the tarball", () => {
   it("carries the built UI, is under 5 MB, and has no install script, native code or path of this checkout", async () => {
     const paths = packed.files.map(({ path }) => path);
     expect(paths).toContain("dist/ui/stamp");
+    // Compiled code whose sources are not all there would count as stale, and never run.
+    const manifest = JSON.parse(await exec("tar", ["-xzOf", tarball, "package/dist/code/manifest.json"]));
+    const needed = Object.values<{ file: string; sources: string[] }>(manifest).flatMap(({ file, sources }) => [
+      `dist/code/${file}`,
+      ...sources,
+    ]);
+    expect(needed.filter((path) => !paths.includes(path))).toEqual([]);
     expect(paths.filter((path) => /\.(node|so|dylib|dll|wasm)$|^(test|e2e)\//.test(path))).toEqual([]);
     expect(packed.size).toBeLessThan(5_000_000);
     const { scripts } = JSON.parse(await exec("tar", ["-xzOf", tarball, "package/package.json"]));

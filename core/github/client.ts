@@ -107,7 +107,7 @@ export class GitHub {
     return (await readAccounts(host, this.env)).active;
   }
 
-  /** The client that keeps to `login` on `host`, whatever `gh auth switch` does. With no login, the one that does not. */
+  /** The client that keeps to `login` on `host`, whatever `gh auth switch` does. With no login, the default client. */
   as(host: string, login: string | undefined): GitHub {
     const { accounts } = this.#shared;
     const key = login ? `${host} ${login}` : "";
@@ -159,7 +159,7 @@ export class GitHub {
     }
     const refusals = errors.filter(({ type }) => REFUSALS.includes(type ?? ""));
     if (refusals.length) {
-      // The remedy for a refusal is another login, and the token before it stays valid.
+      // The user may answer a refusal by signing in anew, which leaves this token valid. So ask gh again next time.
       this.#tokens.delete(host);
       const source = await sourceOf(sent.token);
       for (const refusal of refusals) refusal.source = source;
@@ -270,7 +270,7 @@ function sourceOf(token: Token): Promise<TokenSource> {
   return token.source().catch(() => ({}));
 }
 
-// gh can wait on a keychain's prompt. Other calls share its answer, so it is left to run.
+// gh can wait at a keychain's prompt. A cancelled call stops waiting, but leaves gh running for the other calls.
 function unlessCancelled(token: Promise<Token>, signal?: AbortSignal): Promise<Token> {
   return new Promise((resolve, reject) => {
     const listener = signal && addAbortListener(signal, () => reject(signal.reason));

@@ -66,7 +66,7 @@ export async function readMergeSettings(github: GitHub, ref: PrRef, signal?: Abo
       refUpdateRule{requiresLinearHistory} branchProtectionRule{requiresLinearHistory}
       rules(first:100){nodes{type ${methods}}}}}`;
   const text = query.text(query.repository(ref, fields));
-  // Rules that cannot be read only narrow the choice of method less. GitHub still enforces them.
+  // An unreadable rule is no fault here: at worst a method is tried that GitHub then refuses.
   const { data, errors } = await withRetries(() => github.partial(ref.host, text, query.variables, { signal }), signal);
   const repository = Repository.safeParse(data.repository).data;
   if (!repository) throw new Error(`The merge settings could not be read: ${oneLine(errors[0]?.message ?? "no data")}`);
@@ -124,7 +124,7 @@ async function send(
   return "merged";
 }
 
-/** Asks GitHub to merge, past no gate, and reports what it did. Throws only before anything is sent. */
+/** Asks GitHub to merge, with no gate of ours, and reports what it did. Throws only before anything is sent. */
 export async function mergePull(github: GitHub, request: MergeRequest, signal?: AbortSignal): Promise<MergeResult> {
   const { ref, head } = request;
   const repository = await readMergeSettings(github, ref, signal);

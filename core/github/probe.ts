@@ -16,7 +16,7 @@ export interface Fingerprint {
 /** "progress" is a check that started or passed while others still run. */
 export type Change = "failure" | "changed" | "progress";
 
-// The PR's own rollup is its head's. The last commit in its list need not be the head.
+// It asks for the PR's own rollup, which is the head's, because the last commit listed is not always the head.
 const QUERY = `query($ids:[ID!]!){nodes(ids:$ids){...on PullRequest{
   state isDraft updatedAt headRefOid mergeable mergeStateStatus reviewDecision baseRefName baseRef{target{oid}}
   autoMergeRequest{enabledAt} isMergeQueueEnabled mergeQueueEntry{state} ${LAST_EVENT}
@@ -90,8 +90,8 @@ export async function probe(
 }
 
 /**
- * How `now` differs from the last full read. GitHub does not promise that its counts add up to the rows that it
- * lists, so counts that led to a read which found the same rows (`answered`) are no change either.
+ * How the probe `now` differs from the last full read. GitHub's counts of checks need not match the rows that it lists.
+ * `answered` is an earlier probe whose counts a full read proved to be such a mismatch, and those are no change.
  */
 export function changeSince(facts: Facts, now: Fingerprint, answered?: Fingerprint): Change | undefined {
   const read = tally(facts.checks?.rows.map((row) => ({ state: row.result, count: 1 })) ?? []);

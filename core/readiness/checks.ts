@@ -80,6 +80,20 @@ function supersedes(newer: Run, job: CheckRow): boolean {
   return job.isRequired || !(twins.length ? twins.every(isSkipped) : ranNothing(newer));
 }
 
+/** Rows with one key are results of one check. An app that the token may not see is known by its suite. */
+function keyOf({ id, name, appId, suiteId }: CheckRow): string {
+  if (id === undefined) return `status ${name}`;
+  if (appId === ACTIONS_APP) return `job ${id}`;
+  return appId ? `app ${appId} ${name}` : `suite ${suiteId} ${name}`;
+}
+
+/** Apps other than Actions report a re-run as a new check run of the same name. */
+function latestOfApps(rows: CheckRow[]): CheckRow[] {
+  const replaces = (newer: CheckRow, row: CheckRow) => isNewer(newer, row) && (row.isRequired || !isSkipped(newer));
+  const groups = [...groupBy(rows, keyOf).values()];
+  return groups.flatMap((group) => group.filter((row) => !group.some((other) => replaces(other, row))));
+}
+
 /** The rows and workflow runs that nothing later has superseded. */
 function current({ rows, suites }: ReportedChecks): { rows: CheckRow[]; runs: Run[] } {
   const bySuite = groupBy(rows, (row) => row.suiteId);
@@ -93,18 +107,8 @@ function current({ rows, suites }: ReportedChecks): { rows: CheckRow[]; runs: Ru
     return lastAttempt(run.suite, run.jobs).filter((job) => !newer.some((other) => supersedes(other, job)));
   });
 
-  // Other apps report a re-run as a new check run of the same name. An app that the token may not see is known by its suite.
   const inRuns = new Set(runs.flatMap((run) => run.jobs));
-  const keyOf = ({ id, name, appId, suiteId }: CheckRow) =>
-    `${id === undefined ? "status" : appId === ACTIONS_APP ? `job ${id}` : appId ? `app ${appId}` : `suite ${suiteId}`} ${name}`;
-  const others = [
-    ...groupBy(
-      rows.filter((row) => !inRuns.has(row)),
-      keyOf,
-    ).values(),
-  ].flatMap((named) =>
-    named.filter((row) => !named.some((other) => isNewer(other, row) && !(isSkipped(other) && !row.isRequired))),
-  );
+  const others = latestOfApps(rows.filter((row) => !inRuns.has(row)));
   return { rows: [...jobs, ...others], runs: runs.filter((run) => newerThan(run).every(ranNothing)) };
 }
 
@@ -145,13 +149,8 @@ function failuresInQueue({ queue: { ejection } }: Facts): Check[] {
   const { rows, runs } = current(ejection.checks);
   const failed = rows.filter(fails);
   const required = failed.filter((row) => row.isRequired);
-  const jobs = (required.length ? required : failed).map((row) =>
-    fromRow(
-      row,
-      suites.find(({ id }) => id === row.suiteId),
-      true,
-    ),
-  );
+  const suiteOf = (row: CheckRow) => suites.find(({ id }) => id === row.suiteId);
+  const jobs = (required.length ? required : failed).map((row) => fromRow(row, suiteOf(row), true));
   const checks = jobs.length ? jobs : runs.flatMap(fromRun).filter(({ state }) => state === "failing");
   return checks.map((check) => ({ ...check, counts: true, inQueue: true }));
 }

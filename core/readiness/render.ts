@@ -83,7 +83,7 @@ export function headline({ summary, openItems: [first] }: Status): string {
   return first?.details ? `${first.summary}: ${listOf(first.details)}` : (first?.summary ?? summary);
 }
 
-// Keeps `room` details, dealt out in turn so that every open item keeps its first ones. Optional checks come last.
+// Keeps `room` details: the first of every open item, then the second of each, and so on. Optional checks come last.
 function trimmed(status: Status, room: number): Status {
   const lengths = status.openItems.map((item) => item.details?.length ?? 0);
   const kept = lengths.map(() => 0);

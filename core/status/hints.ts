@@ -33,7 +33,7 @@ export class Hints {
       const entries = Object.entries({ ...others, [branch]: url }).slice(-KEPT);
       if (url !== before) writePrivate(this.#path, JSON.stringify(Object.fromEntries(entries)));
     } catch {
-      // See above.
+      // Without the hint, the next status takes one more request.
     }
   }
 

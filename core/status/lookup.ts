@@ -55,8 +55,8 @@ export class Lookup {
     this.#upstreamName = upstream?.ref.replace(/^refs\/heads\//, "");
   }
 
-  // A base lists its newest PRs of a name from every fork, deleted branches included, and a popular name can
-  // overflow that list. A branch lists its own open PRs into any repository.
+  // Two lists are needed. A repository's PRs by branch name include those of deleted branches, but also those of every
+  // fork, so a common name can push ours out of the newest 30. A branch's own open PRs are never pushed out.
   fields(query: Query): string {
     const names = [...new Set([this.#name, this.#upstreamName, this.#branch.push?.name])].filter(Boolean);
     const order = "orderBy:{field:CREATED_AT,direction:DESC}";
@@ -91,7 +91,7 @@ export class Lookup {
       (isHead) =>
         [...new Map(pulls.map((pull) => [pull.url, pull])).values()]
           .filter((pull) => isHead(pull.headRepository?.nameWithOwner ?? "", pull.headRefName))
-          // The default branch outlives any PR made from it.
+          // A closed PR from the default branch is not the current one: that branch goes on after its PRs.
           .filter(
             (pull) =>
               pull.state === "OPEN" || readable.every((repo) => repo.defaultBranchRef?.name !== pull.headRefName),
@@ -110,7 +110,7 @@ export class Lookup {
     const intoChosen = open.filter(({ ref }) => `${ref.owner}/${ref.repo}` === chosen);
     if (open.length) return intoChosen.length ? intoChosen : open;
 
-    // A leftover remote for someone's deleted fork hides nothing.
+    // Only these remotes can hold the PR. Another that cannot be read, such as a deleted fork, is no fault.
     const { chosenBase, push, upstream, remotes } = this.#branch;
     const origin = remotes.find((remote) => remote.name === "origin");
     const needed = [chosenBase ?? remotes[0], push?.repo, upstream?.repo, origin].map((repo) => repo && repoKey(repo));

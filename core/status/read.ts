@@ -35,7 +35,7 @@ export class Batch {
     const reply = await withStacks(this.#github, host, (hasStacks) =>
       ask(hasStacks ? text : text.replaceAll(STACK, "")),
     );
-    // Nothing says which fact an error touches unless its path starts at one of the query's aliases.
+    // An error whose path starts at none of the query's aliases could be about any PR, so it fails them all.
     const general = reply.errors.find(({ path }) => path?.[0] !== "viewer" && !text.includes(`${path?.[0]}:`));
     if (general) throw graphqlFault(general);
     return reply;

@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { GraphqlError } from "../fault.ts";
 import { EMPTY_PAGE, PageInfo, type Page as UncountedPage } from "../paging.ts";
 
-// What decides a verdict is strict: a missing or misshapen value fails the parse. What only decorates one is `loose`.
+// A field that the verdict depends on fails the parse if it is missing or misshapen. Any other field is `loose`.
 const loose = <T extends z.ZodType>(schema: T) => schema.nullish().catch(undefined);
 const text = loose(z.string());
 const Oid = z.string().regex(/^[0-9a-f]{40,64}$/);
@@ -10,14 +10,14 @@ const Slug = z.string().regex(/^[\w.-]+\/[\w.-]+$/);
 const Login = loose(z.object({ __typename: z.string().optional(), login: z.string().optional() }));
 const Rollup = z.object({ statusCheckRollup: z.object({ state: z.string() }).nullable() });
 
-const DECORATION = new Set(
+const OPTIONAL_FIELDS = new Set(
   `app author autoMergeRequest comments creator defaultBranchRef description detailsUrl firstCommit headRepository
    parents potentialMergeCommit reviewRequests targetUrl timelineItems title viewerPermission`.split(/\s+/),
 );
 
 /** Whether an error touches something that decides a verdict. */
 export function matters({ path }: GraphqlError): boolean {
-  return !path?.some((step) => DECORATION.has(String(step)));
+  return !path?.some((step) => OPTIONAL_FIELDS.has(String(step)));
 }
 
 export type Page<T> = Required<UncountedPage<T>>;
