@@ -12,9 +12,12 @@ export async function enforceHere(
   how: Pick<Gate, "via" | "outside" | "signal">,
 ): Promise<Passed[]> {
   const github = briefClient(attempts[0]?.place.env ?? process.env);
-  // Only an agent in Pi has the threads tool.
-  const hasTool = !how.outside && !isByPerson(process.env);
-  const { refusal, passed } = await enforce({ github, agentDir: gateAgentDir(process.env), ...how }, attempts, hasTool);
+  const hasThreadsTool = !how.outside && !isByPerson(process.env);
+  const { refusal, passed } = await enforce(
+    { github, agentDir: gateAgentDir(process.env), ...how },
+    attempts,
+    hasThreadsTool,
+  );
   if (refusal) throw new Error(refusal);
   for (const { ref, findings } of passed) {
     if (findings.length) console.error(`Every review thread of ${prName(ref)} is resolved.${aboutFindings(findings)}`);

@@ -1,3 +1,6 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { parseEnv } from "node:util";
 import type { Env } from "./paths.ts";
 
 // The extension's entry imports this file, so it may import no dependency.
@@ -31,6 +34,28 @@ export function secretsIn(env: Env): string[] {
     ...[...value.matchAll(URL_PASSWORD)].map(([, password = ""]) => password),
   ]);
   return [...new Set(found.map((value) => value.trim()).filter(couldBeSecret))];
+}
+
+/** The keys and tokens in Pi's auth.json, for every provider. */
+export function storedKeys(agentDir: string): string[] {
+  const keys: string[] = [];
+  try {
+    JSON.parse(readFileSync(join(agentDir, "auth.json"), "utf8"), (name, value) => {
+      if (/^(key|access|refresh)$/.test(name) && typeof value === "string") keys.push(value);
+      return value;
+    });
+  } catch {
+    // There is no such file, or another Pi is writing it. The keys that were read before the turn are still masked.
+  }
+  // Pi also takes the name of a variable, or a command, for a key.
+  return keys.filter((key) => couldBeSecret(key) && !/^[!$]/.test(key) && !(key in process.env));
+}
+
+/** The secrets in .env files at the root, such as one that setupCommand has copied there. */
+export function dotEnvSecrets(root: string): string[] {
+  return readdirSync(root, { withFileTypes: true })
+    .filter((entry) => entry.isFile() && /^\.env(\.|$)/.test(entry.name))
+    .flatMap(({ name }) => secretsIn(parseEnv(readFileSync(join(root, name), "utf8")) as Env));
 }
 
 /** The secret as programs print it: plain, in JSON, in a URL, and in base64 such as an Authorization header. */

@@ -1,6 +1,6 @@
 import { delimiter, join } from "node:path";
 import type { ExtensionAPI, UserBashEventResult } from "@mariozechner/pi-coding-agent";
-import { commandIn, isGateOn, mayGoAround, mayPush, posesAsPerson, toolEffect } from "../core/gate/suspect.ts";
+import { commandIn, isGateOn, mayBypassShims, mayPush, posesAsPerson, toolEffect } from "../core/gate/suspect.ts";
 import { agentDirOf, shimsDir } from "../core/paths.ts";
 import { messageOf, shellWord } from "../core/text.ts";
 import type { App } from "./app.ts";
@@ -59,8 +59,8 @@ export function registerGate(pi: ExtensionAPI, app: () => Promise<App>): void {
     const shims = shimsFor(command);
     putFirst(shims);
     try {
-      const asker = { ctx, app, via: "! command", hasShims: true, byAgent: false };
-      const reason = mayGoAround(command) && (await screenCommand(command, asker));
+      const asker = { ctx, app, via: "! command", hasShims: true, hasThreadsTool: false };
+      const reason = mayBypassShims(command) && (await screenCommand(command, asker));
       if (reason) return notRun(reason);
       return mayNeedShim(command)
         ? (await loadPrefix()).afterPrefix(command, `${exportPath(shims)}; `, ctx)
@@ -74,13 +74,13 @@ export function registerGate(pi: ExtensionAPI, app: () => Promise<App>): void {
     const { toolName } = event;
     const input: Record<string, unknown> = event.input;
     const command = commandIn(input);
-    const asker = { ctx, app, via: toolName, hasShims: toolName === "bash", byAgent: true };
+    const asker = { ctx, app, via: toolName, hasShims: toolName === "bash", hasThreadsTool: true };
     // Whatever a tool starts, such as another Pi, inherits this.
     process.env.MERGE_READY_PI ??= String(process.pid);
     let reason: string | undefined;
     if (command !== undefined) {
       const isOn = applySetting();
-      const isSuspect = isOn && (mayGoAround(command) || (!asker.hasShims && mayNeedShim(command)));
+      const isSuspect = isOn && (mayBypassShims(command) || (!asker.hasShims && mayNeedShim(command)));
       reason = posesAsPerson(command) ?? (isSuspect ? await screenCommand(command, asker) : undefined);
       // A shellCommandPrefix runs before this, and may have reordered PATH. One line keeps bash's line numbers.
       const marks = `${isOn ? exportPath(shimsFor(command)) : "export"} MERGE_READY_PI=${process.pid}`;

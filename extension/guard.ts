@@ -1,9 +1,7 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import type { ExtensionAPI, ExtensionContext, TurnEndEvent } from "@mariozechner/pi-coding-agent";
 import { agentDirOf } from "../core/paths.ts";
 import type { Guards } from "../core/repair/agent.ts";
-import { couldBeSecret, mask, secretsIn } from "../core/secrets.ts";
+import { mask, secretsIn, storedKeys } from "../core/secrets.ts";
 import { shellWord } from "../core/text.ts";
 import { lazy } from "./lazy.ts";
 
@@ -12,30 +10,15 @@ import { lazy } from "./lazy.ts";
 const CARRIER = "MERGE_READY_SHELL_VALUE_";
 const loadPiAi = lazy(() => import("@mariozechner/pi-ai"));
 
-/** The keys and tokens in Pi's auth.json, for every provider. */
-function storedKeys(): string[] {
-  const keys: string[] = [];
-  try {
-    JSON.parse(readFileSync(join(agentDirOf(process.env), "auth.json"), "utf8"), (name, value) => {
-      if (/^(key|access|refresh)$/.test(name) && typeof value === "string") keys.push(value);
-      return value;
-    });
-  } catch {
-    // There is no such file, or another Pi is writing it. The keys that were read before the turn are still masked.
-  }
-  // Pi also takes the name of a variable, or a command, for a key.
-  return keys.filter((key) => couldBeSecret(key) && !/^[!$]/.test(key) && !(key in process.env));
-}
-
 /** The key that this Pi sends for its model, wherever it comes from, and all its stored logins. */
 export async function keysOf({ model, modelRegistry }: ExtensionContext): Promise<string[]> {
   const auth = model && (await modelRegistry.getApiKeyAndHeaders(model));
-  if (!auth?.ok) return storedKeys();
+  if (!auth?.ok) return storedKeys(agentDirOf(process.env));
   const headers = Object.entries(auth.headers ?? {}).map(([name, value]) => [
     name.replaceAll("-", "_"),
     value?.replace(/^Bearer /, ""),
   ]);
-  return [...secretsIn({ ...Object.fromEntries(headers), KEY: auth.apiKey }), ...storedKeys()];
+  return [...secretsIn({ ...Object.fromEntries(headers), KEY: auth.apiKey }), ...storedKeys(agentDirOf(process.env))];
 }
 
 function maskStrings<T>(value: T, secrets: string[]): T {
@@ -70,7 +53,10 @@ export class RepairGuard {
       if (!guards) return undefined;
       // Only new Pi has `structuredContent`. An OAuth token can have been refreshed since the turn began.
       const { content, details, structuredContent } = event as typeof event & { structuredContent?: unknown };
-      return maskStrings({ content, details, structuredContent }, [...guards.secrets, ...storedKeys()]);
+      return maskStrings({ content, details, structuredContent }, [
+        ...guards.secrets,
+        ...storedKeys(agentDirOf(process.env)),
+      ]);
     });
     pi.on("agent_start", () => {
       this.#lastReply = undefined;

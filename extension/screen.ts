@@ -11,14 +11,14 @@ export interface Asker {
   app: () => Promise<App>;
   via: string;
   hasShims: boolean;
-  byAgent: boolean;
+  hasThreadsTool: boolean;
 }
 
-async function refusalOf(attempts: Placed[], { ctx, app, via, byAgent }: Asker): Promise<string | undefined> {
+async function refusalOf(attempts: Placed[], { ctx, app, via, hasThreadsTool }: Asker): Promise<string | undefined> {
   if (!attempts.length) return undefined;
   const { github, agentDir } = await app();
   const { enforce } = await loadEnforce();
-  return (await enforce({ github, agentDir, via, signal: ctx.signal }, attempts, byAgent)).refusal;
+  return (await enforce({ github, agentDir, via, signal: ctx.signal }, attempts, hasThreadsTool)).refusal;
 }
 
 export async function screenCommand(command: string, asker: Asker): Promise<string | undefined> {

@@ -1,7 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { constants } from "node:os";
 import { delimiter, join } from "node:path";
-import { gateAgentDir } from "../../core/env.ts";
 import { expandGh, expandGit } from "../../core/gate/find/aliases.ts";
 import type { Place, Placed } from "../../core/gate/find/attempt.ts";
 import { ghAttempts, pinTo } from "../../core/gate/find/gh.ts";
@@ -31,7 +30,7 @@ async function checkGh(given: string[], place: Place, streams: Streams): Promise
   }
   const read = (file: string) => streams.read(file);
   if (place.env.MERGE_READY_REPAIR) {
-    await (await import("../../core/gate/repair.ts")).refuseInRepair(args, read, gateAgentDir(place.env), place);
+    await (await import("../../core/gate/repair.ts")).refuseInRepair(args, read, place);
   }
   let attempts: Placed[];
   try {

@@ -12,7 +12,7 @@ import { targetsOf } from "./targets.ts";
 const USE_TOOL =
   "Blocked: resolve review threads with the merge_ready_threads tool, one at a time, with a reply that names the fixing commit or the reason.";
 
-function respell(reason: string, outside?: boolean): string {
+function uncheckableMerge(reason: string, outside?: boolean): string {
   const stack = outside ? "" : " A person merges a native stack with /merge-ready merge.";
   const how = "To merge, run `gh pr merge NUMBER` as a command of its own, with the number or URL written out.";
   return `Merge blocked: its review threads cannot be checked, because ${reason}. ${how}${/stack/.test(reason) ? stack : ""}`;
@@ -31,10 +31,10 @@ Next: wait for its checks and reviews (\`gh pr checks --watch\`), then merge it.
 async function enforceOne(gate: Gate, attempt: Placed): Promise<Passed[]> {
   const inRepair = Boolean(attempt.place.env.MERGE_READY_REPAIR);
   if (attempt.kind === "resolve") throw new Blocked(USE_TOOL);
-  if (attempt.kind === "unseen" && attempt.remotes && !(await isAnyOnGitHub(gate, attempt.remotes))) return [];
+  if (attempt.kind === "uncheckable" && attempt.remotes && !(await isAnyOnGitHub(gate, attempt.remotes))) return [];
   // A push or a branch update is a merge only if it carries a PR.
   if (inRepair && attempt.kind !== "push" && attempt.kind !== "branch") throw block(gate, IN_REPAIR);
-  if (attempt.kind === "unseen") throw block(gate, respell(attempt.reason, gate.outside));
+  if (attempt.kind === "uncheckable") throw block(gate, uncheckableMerge(attempt.reason, gate.outside));
   const refs = await targetsOf(gate, attempt).catch((error) => {
     throw error instanceof Blocked ? error : block(gate, unchecked(error));
   });
@@ -51,18 +51,18 @@ async function enforceOne(gate: Gate, attempt: Placed): Promise<Passed[]> {
 
 /**
  * The deliberate gate on all that one call attempts: a refusal, or the PRs that passed.
- * `byAgent` is false for a person, and for an agent that lacks the threads tool: both may resolve threads directly.
+ * An agent that has the threads tool must resolve threads with it. A person, or an agent outside Pi, may use the API.
  */
 export async function enforce(
   gate: Gate,
   attempts: Placed[],
-  byAgent: boolean,
+  hasThreadsTool: boolean,
 ): Promise<{ refusal?: string; passed: Passed[] }> {
   const passed: Passed[] = [];
   try {
     for (const attempt of attempts) {
       const { env } = attempt.place;
-      const mayResolve = attempt.kind === "resolve" && !byAgent && !env.MERGE_READY_REPAIR;
+      const mayResolve = attempt.kind === "resolve" && !hasThreadsTool && !env.MERGE_READY_REPAIR;
       if (isGateOn(gate.agentDir, env) && !mayResolve) passed.push(...(await enforceOne(gate, attempt)));
     }
   } catch (error) {

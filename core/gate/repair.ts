@@ -1,7 +1,8 @@
 // What a repair may not do through gh or the threads tool, beside merging. Nobody is there to watch it.
 import { statSync } from "node:fs";
+import { gateAgentDir } from "../env.ts";
 import { run } from "../exec.ts";
-import { mask, secretsIn } from "../secrets.ts";
+import { dotEnvSecrets, mask, secretsIn, storedKeys } from "../secrets.ts";
 import { loadSettings } from "../settings.ts";
 import { markerIn } from "./context.ts";
 import type { Place } from "./find/attempt.ts";
@@ -9,13 +10,20 @@ import { isOn, optionOf, type ReadInput, readGhFlags } from "./find/gh.ts";
 
 const MAX_FILE_BYTES = 8 << 20;
 const LIFTING_MUTATION =
-  /\b((remove|clear)LabelsFromLabelable|markPullRequestReadyForReview|dismissPullRequestReview|delete(IssueComment|PullRequestReview\w*))\s*\(/;
+  /\b((remove|clear)LabelsFromLabelable|markPullRequestReadyForReview|dismissPullRequestReview|updatePullRequest|(delete|update)(IssueComment|PullRequestReview\w*))\s*\(/;
 
 /** Throws if `text`, which is about to go to GitHub, holds a secret that the PR's files did not already hold. */
 export async function refuseSecrets(text: string, { cwd, env }: Place): Promise<void> {
   const host = URL.parse(env.MERGE_READY_REPAIR ?? "")?.host ?? "github.com";
-  const token = await run("gh", ["auth", "token", `--hostname=${host}`], { env });
-  const secrets = secretsIn({ ...env, LOGIN_TOKEN: token.stdout });
+  const [token, root] = await Promise.all([
+    run("gh", ["auth", "token", `--hostname=${host}`], { env }),
+    run("git", ["rev-parse", "--show-toplevel"], { cwd, env }),
+  ]);
+  const secrets = [
+    ...secretsIn({ ...env, LOGIN_TOKEN: token.stdout }),
+    ...storedKeys(gateAgentDir(env)),
+    ...dotEnvSecrets(root.stdout.trim() || cwd),
+  ];
   for (const secret of secrets.filter((it) => mask(text, [it]) !== text)) {
     const search = ["grep", "-qIF", "-f", "-", env.MERGE_READY_PUSH_START ?? "HEAD", "--", ":/"];
     if ((await run("git", search, { cwd, env, input: secret })).ok) continue;
@@ -52,8 +60,11 @@ function isSmallFile(path: string): boolean {
   }
 }
 
-/** A check that fails on a "do not merge" label is repaired soonest by removing the label, which would free the merge. */
-async function liftsHold(args: string[], text: string, agentDir: string, place: Place): Promise<boolean> {
+/**
+ * Whether a call removes what keeps a PR from merging. Where a check fails on a "do not merge" label, an agent may well
+ * take removing the label for the fix.
+ */
+async function liftsHold(args: string[], text: string, place: Place): Promise<boolean> {
   const flags = readGhFlags(args);
   const [command, action = ""] = flags.positionals;
   const method = optionOf(flags, "method")?.toUpperCase();
@@ -62,19 +73,26 @@ async function liftsHold(args: string[], text: string, agentDir: string, place: 
   if (command === "label" && /^(delete|edit)$/.test(action)) return true;
   if (isEdit && optionOf(flags, "remove-label", "remove-reviewer", "base", "B")) return true;
   if (command === "api") {
+    if (method === "PATCH" && /\b(base|labels(\[\])?)("\s*:|=)/.test(text)) return true;
     if (action.endsWith("graphql") && LIFTING_MUTATION.test(text)) return true;
-    if (/^(DELETE|PUT)$/.test(method ?? "") && /\/(labels|comments|dismissals|requested_reviewers)\b/.test(action))
+    if (
+      /^(DELETE|PUT|PATCH)$/.test(method ?? "") &&
+      /\/(labels|comments|dismissals|requested_reviewers)\b/.test(action)
+    )
       return true;
   }
   // gh's -t is `pr merge`'s --subject, and `pr edit`'s --title.
   if (isEdit ? !optionOf(flags, "title", "subject") : !(method === "PATCH" && /\btitle\b/.test(text))) return false;
   const view = ["pr", "view", place.env.MERGE_READY_REPAIR ?? "", "--json=title", "--jq=.title"];
   const title = await run("gh", view, place);
-  return !title.ok || markerIn(title.stdout.trim(), [], loadSettings(agentDir).settings.holdMarkers) !== undefined;
+  return (
+    !title.ok ||
+    markerIn(title.stdout.trim(), [], loadSettings(gateAgentDir(place.env)).settings.holdMarkers) !== undefined
+  );
 }
 
 /** Throws if a repair may not run gh with `args`, whose aliases are already expanded. */
-export async function refuseInRepair(args: string[], read: ReadInput, agentDir: string, place: Place): Promise<void> {
+export async function refuseInRepair(args: string[], read: ReadInput, place: Place): Promise<void> {
   const flags = readGhFlags(args);
   if (flags.positionals[1] === "update-branch" && isOn(flags, "rebase")) {
     throw new Error(
@@ -83,7 +101,7 @@ export async function refuseInRepair(args: string[], read: ReadInput, agentDir: 
   }
   const text = textSent(args, read);
   await refuseSecrets(text, place);
-  if (await liftsHold(args, text, agentDir, place)) {
+  if (await liftsHold(args, text, place)) {
     throw new Error(
       "Refused: a label, a draft, a review, the base or a marker in the title may be how a person keeps this PR from merging. A repair leaves them as they are. Finish, and say what you need.",
     );

@@ -17,21 +17,21 @@ export function wordList(name: string): string[] {
 const MERGE = /\b(pr|stack|spr|gt)["']?\s+(-\S+\s+(\S+\s+)?)?["']?(merge|land)\b|\bghstack\b/;
 const API = /\/merge(s|-async)?\b|\/git\/refs\b|\/graphql\b/;
 const RUNS_GH = /\bgh\b|\bpush\b|\.(ba)?sh\b|\.\/|\bmerge\b/;
-const WAY_AROUND =
+const BYPASS =
   /\/(gh|git)["']?\s|\bPATH\+?=|\b(sudo|doas|su|ssh|zsh|fish|hub|unset|source|eval)\s|\b(env|command) +-|sh +(-\S+ +)*(-\w*[li]|--login)|(^|[;&|(\n]) *("?\$|`|\. )/;
 const PUSH = new RegExp(`\\bgit\\b(?! +(${wordList("git_commands").join("|")})(\\s|$))|\\.(ba)?sh\\b`);
 const MARKS = AGENT_MARKS.join("|");
 const UNMARKS = new RegExp(
   `(\\bunset|\\s-u|--unset)[ =]*(\\w+ +)*(${MARKS})\\b|\\b(${MARKS})=|\\benv +(-i?\\s|--ignore-env)`,
 );
-const RUNS_US = /\bmerge-ready(\.mjs)?["']? +(ui|ask|serve|service|watch)\b/;
+const RUNS_US = /\bmerge-ready(\.mjs)?["']? +(ui|ask|allow|restart|stop|serve|service|watch)\b/;
 const MERGE_TOOL =
   /(^|_)(merge_(pull_request|pull|pr)|(pull_request|pulls?|pr)_merge|(enable|set)_(pull_request_|pr_)?auto_?merge|enqueue_(pull_request|pr))$/;
 const NOT_OURS = /(^|_)(get|check|is|can|list|gitea|forgejo|gitlab|bitbucket|azure)_/;
 
 /** Whether a command is worth parsing: it may merge in a way that the shims cannot see. */
-export function mayGoAround(command: string): boolean {
-  return MERGE.test(command) || API.test(command) || (RUNS_GH.test(command) && WAY_AROUND.test(command));
+export function mayBypassShims(command: string): boolean {
+  return MERGE.test(command) || API.test(command) || (RUNS_GH.test(command) && BYPASS.test(command));
 }
 
 /** The shell command in a tool's input. Any tool may run one, whatever its name: Claude Code's Monitor does. */
@@ -67,7 +67,7 @@ export function toolEffect(toolName: string, input: Record<string, unknown>): "m
   return names.some((it) => resolves.test(`_${it}`)) ? "resolve" : undefined;
 }
 
-/** Whether commands are looked at. It needs no dependency, so that a gate which cannot load can still be turned off. */
+/** The `mergeGate` setting, read with no dependency so that a gate which cannot load can still be turned off. */
 export function isGateOn(agentDir: string, env: Env): boolean {
   if (env.MERGE_READY_REPAIR) return true;
   try {

@@ -1,15 +1,12 @@
-import { readdirSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { parseEnv } from "node:util";
 import { within } from "../deadline.ts";
 import { portableEnv } from "../env.ts";
 import { run } from "../exec.ts";
-import { readText } from "../files.ts";
 import { type Git, UNATTENDED } from "../git/git.ts";
 import type { GitHub } from "../github/client.ts";
-import { type Env, shimsDir } from "../paths.ts";
+import { shimsDir } from "../paths.ts";
 import type { Facts } from "../readiness/facts.ts";
-import { couldBeSecret, mask, secretsIn } from "../secrets.ts";
+import { couldBeSecret, dotEnvSecrets, mask, secretsIn } from "../secrets.ts";
 import { messageOf, oneLine, plain } from "../text.ts";
 import { type Agent, type Conversation, type Guards, NeverStarted } from "./agent.ts";
 import { readBriefing } from "./briefing.ts";
@@ -50,13 +47,6 @@ class CutOff extends Error {
     super(end);
     this.end = end;
   }
-}
-
-/** The secrets in .env files at the root, such as one that setupCommand has copied there. */
-function dotEnvSecrets(root: string): string[] {
-  return readdirSync(root, { withFileTypes: true })
-    .filter((entry) => entry.isFile() && /^\.env(\.|$)/.test(entry.name))
-    .flatMap(({ name }) => secretsIn(parseEnv(readText(join(root, name)) ?? "") as Env));
 }
 
 /** Those of `values` that no tracked file holds. The agent must be able to read and edit the repository's own text. */

@@ -53,13 +53,13 @@ export interface Feedback {
   dismissed: { id: string; place: string; url: string }[];
 }
 
-const isLoud = ({ severity }: ReviewThread) => severity === "Critical" || severity === "Major";
+const isSerious = ({ severity }: ReviewThread) => severity === "Critical" || severity === "Major";
 
 /** A bot's summary may repeat what it said in a thread. The thread then decides, since only it can be resolved. */
 function isInThread({ threads }: Reviews, post: Post, { title, path }: ParsedFinding): boolean {
   return threads.some(
     (thread) =>
-      isLoud(thread) &&
+      isSerious(thread) &&
       thread.author.login === post.author.login &&
       (path ?? thread.path) === thread.path &&
       // A later review that raises it again says that it is not fixed.
@@ -83,7 +83,16 @@ export function raisedFindings(reviews: Reviews, settings: TrustSettings): Raise
       seen.push(name);
       const id = `finding-${createHash("sha256").update(`${name} ${twins}`).digest("hex").slice(0, 10)}`;
       const raised = { at: post.raised.at, commit: post.raised.commit ?? commit };
-      findings.set(id, { ...parsed, id, author, url: post.url, raised });
+      // A link to a commit that is not the PR's, such as the base's, shows other code than was reviewed.
+      const isComparable = !commit || post.raised.commit || reviews.commits.some(({ oid }) => oid.startsWith(commit));
+      findings.set(id, {
+        ...parsed,
+        id,
+        author,
+        url: post.url,
+        raised,
+        lastLine: isComparable ? parsed.lastLine : undefined,
+      });
     }
   }
   return [...findings.values()];
@@ -98,11 +107,11 @@ async function rewritten(
 ): Promise<string[]> {
   const asked = findings
     .flatMap((finding) => {
-      const { path, line, raised } = finding;
+      const { path, line, lastLine, raised } = finding;
       const commit = raised.commit ?? commits.findLast(({ committedAt }) => committedAt <= raised.at)?.oid;
       // An amended commit keeps its author's date, so here the commit's date counts.
       const hasMoved = commitsSince(commits, { raised, isOutdated: true }).length > 0;
-      return path && line && commit && hasMoved
+      return path && line && lastLine && commit && hasMoved
         ? { ...finding, line, before: `${commit}:${path}`, now: `${head}:${path}` }
         : [];
     })
@@ -123,7 +132,7 @@ async function rewritten(
   };
   // Code that was only moved or formatted is the same code.
   const squeezed = (code: string) => code.replace(/[\s,;"']/g, "");
-  return asked.flatMap(({ id, line, lastLine = line, before, now }) => {
+  return asked.flatMap(({ id, line, lastLine, before, now }) => {
     const code = textOf(before)
       ?.split("\n")
       .slice(line - 1, lastLine)
@@ -160,7 +169,7 @@ export async function unfixedFindings(
 
 function isDismissed(thread: ReviewThread, { commits }: Reviews): boolean {
   const reason = thread.comments.find(({ isOurs, body }) => isOurs && DECLINED.test(body));
-  if (!reason || !thread.isResolved || !isLoud(thread)) return false;
+  if (!reason || !thread.isResolved || !isSerious(thread)) return false;
   // A reviewer who resolves their own thread has accepted the reason.
   if (!thread.author.isBot && thread.resolvedBy && thread.resolvedBy !== reason.author.login) return false;
   const own = thread.comments.filter(({ author }) => author.isViewer);

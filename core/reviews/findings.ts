@@ -5,7 +5,7 @@ import { type Severity, type Tag, tagOf } from "./severity.ts";
 const MAX_BODY_BYTES = 4000;
 const MAX_LINE = 1500;
 
-export interface Location {
+interface Location {
   path?: string;
   line?: number;
   lastLine?: number;
@@ -108,8 +108,8 @@ function openingTag(text: string): Tag | undefined {
   // A table without places counts or explains the grades.
   if (text.startsWith("|") && !hasPlace) return undefined;
   const isGraded = tag.isNamed || /^\W*(🔴|🟡|🟥)|^:\w+_circle:/u.test(line) || /^#+ Bug:/.test(text);
-  const isLoud = tag.severity === "Critical" || tag.severity === "Major";
-  return isGraded && (!isLoud || hasPlace || /^#+ Bug:/.test(text) || isStrong(line, tag)) ? tag : undefined;
+  const isSerious = tag.severity === "Critical" || tag.severity === "Major";
+  return isGraded && (!isSerious || hasPlace || /^#+ Bug:/.test(text) || isStrong(line, tag)) ? tag : undefined;
 }
 
 function isStrong(line: string, { rest }: Tag): boolean {
@@ -121,6 +121,7 @@ function entriesOf(lines: Line[]): Entry[] {
   const entries: Entry[] = [];
   let entry: Entry | undefined;
   let section: { severity?: Severity; isSettled?: boolean; path?: string } = {};
+  let imageGrade: Severity = "untagged";
   let previous = "";
   const open = (opened: Omit<Entry, "lines">, text: string) => {
     entry = { ...opened, lines: [] };
@@ -134,26 +135,27 @@ function entriesOf(lines: Line[]): Entry[] {
     const range = RANGE.exec(text);
     const numbered = NUMBERED.exec(text)?.groups?.title;
     const tag = text && !fold && !range && !numbered && !graded ? openingTag(text) : undefined;
+    const isImage = /^<img[^>]*>$/.test(text);
+    if (isImage) imageGrade = tag?.severity ?? "untagged";
+    // A heading right under a bare grade is its title.
+    const isTitle = entry && !entry.title && !entry.level && !graded && !entry.lines.some((it) => it.text.trim());
     if (fold && /^\S+$/.test(fold) && /[./]|file$/.test(fold)) {
       section.path = fold;
       entry = undefined;
     } else if (range?.groups) {
       const { severity, rest } = tagOf(text.slice(range[0].length));
       const place = { path: section.path, ...rangeOf(range.groups) };
-      open(
-        { severity: severity === "untagged" ? (section.severity ?? severity) : severity, title: rest, ...place },
-        text,
-      );
+      const fallback = severity === "untagged" ? section.severity : undefined;
+      open({ severity: fallback ?? severity, title: rest, ...place }, text);
     } else if (numbered) {
-      open({ severity: section.severity ?? "untagged", title: numbered }, text);
+      open({ severity: imageGrade, title: numbered }, text);
     } else if (tag) {
       // Bugbot's title is the heading above its grade. Codex and Greptile put the place above their badge.
       const heading = /^#+ /.test(previous) && /severity/i.test(text) ? previous : "";
       const above = /!\[|<img/.test(text) && /^(\d+\. )?(`|https:)/.test(previous) ? locationIn(previous) : undefined;
-      if (/^<img[^>]*>$/.test(text)) section = { severity: tag.severity };
-      else if (level && !tag.rest) section = {};
+      if (isImage || (level && !tag.rest)) section = {};
       open({ severity: tag.severity, title: tag.rest || heading, level, ...(above ?? locationIn(text)) }, text);
-    } else if (fold || /^<img[^>]*>$/.test(text) || (level && level <= (entry?.level ?? 6))) {
+    } else if (fold || isImage || (level && !isTitle && level <= (entry?.level ?? 6))) {
       const name = wordsOf(fold ?? text);
       // A fold inside a finding, such as its tools' output, does not end the file's fold.
       section = { severity: gradeOfSection(name), isSettled: SETTLED_SECTION.test(name), path: section.path };
@@ -184,7 +186,7 @@ export function findingsIn(body: string): ParsedFinding[] {
     if (severity !== "Critical" && severity !== "Major") continue;
     const named = lines.find(({ text, isCode }) => !isCode && LOCATION_LINE.test(text.trim()));
     const { path, line, lastLine, commit } = entry.line ? entry : (locationIn(named?.text ?? "") ?? {});
-    const title = titleOf(entry);
+    const title = titleOf(entry) || (line ? `A finding at line ${line}` : "");
     if (!title || (!line && NOTHING.test(title))) continue;
     const text = lines.map((it) => (it.isCode ? it.text : it.text.replace(/<\/?[a-z][^<>]*>/g, ""))).join("\n");
     const said = clip(text.replace(/\n\s*\n/g, "\n\n").trim() || title, MAX_BODY_BYTES);

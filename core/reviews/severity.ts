@@ -1,4 +1,4 @@
-/** Loudest first. */
+/** Most severe first. */
 const SEVERITIES = ["Critical", "Major", "Minor", "Nitpick"] as const;
 export type Severity = (typeof SEVERITIES)[number] | "untagged";
 
@@ -8,7 +8,7 @@ const TAGS: [Severity, RegExp][] = [
   ["Minor", /^(minor|medium|optional|(remediation|review) recommended|p2)$/],
   ["Nitpick", /^((minor|tiny|small|super|style) )?(nit|nits|nit[ -]?pick)$|^(low|trivial|quibble|p3)$/],
 ];
-// Conventional Comments. A label speaks only where no decoration or tag does.
+// Conventional Comments. A label such as "issue:" decides only if no tag or decoration names a severity.
 const LABELS: [Severity, RegExp][] = [
   ["Nitpick", /^(praise|thought|typo|polish)$/],
   ["Minor", /^non[ -]?blocking$/],

@@ -9,7 +9,7 @@ import { type Severity, severityOf } from "./severity.ts";
 
 const MAX_NODES = 5000;
 const MARK = "<!-- pi-merge-ready:agent -->";
-// Some bots open with kilobytes of it, which would crowd out the tag and the text.
+// Some bots open with kilobytes of HTML comments, which would push the severity and the text past every length limit.
 const METADATA = /^(\s*<!--.*?-->)+\s*/s;
 
 export interface Author {
@@ -215,7 +215,7 @@ export function placeOf({ path, line }: { path?: string; line?: number }): strin
   return oneLine(line ? `${path}:${line}` : path);
 }
 
-/** Minor and Nitpick only warn, so that a run cannot loop on style. This is no definition of done. */
+/** The automated gate lets Minor and Nitpick pass, so that a watch cannot loop on style. The deliberate gate does not. */
 export function blocksAutomated({ isResolved, isPending, severity }: ReviewThread): boolean {
   return !isResolved && (isPending || (severity !== "Minor" && severity !== "Nitpick"));
 }

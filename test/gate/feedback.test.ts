@@ -122,6 +122,20 @@ describe("a finding outside a thread", () => {
     expect(await feedback(pull)).toMatchObject({ findings: [], dismissed: [] });
   });
 
+  it.each([
+    ["the PR's commit", (pull: Pull) => pull.headOid, []],
+    [
+      "a commit that is not the PR's",
+      (pull: Pull) => pull.repo.push("main", { "src/pay.ts": "a\nb\nc" }).oid,
+      [REFUND],
+    ],
+  ])("follows its lines only from a comment's link to %s", async (_name, commitOf, left) => {
+    const pull = open();
+    pull.comment(codex("P1", commitOf(pull)), CODEX).at -= 5000;
+    pull.push({ "src/pay.ts": CODE.replace("retry", "once") });
+    expect(await titles(pull)).toEqual(left);
+  });
+
   it("is left to its thread where a summary repeats one", async () => {
     const [pull, author] = [open(), "qodo-code-review[bot]"];
     pull.comment(qodo(), author);

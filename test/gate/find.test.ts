@@ -1,13 +1,14 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
 import { afterAll, describe, expect, it } from "vitest";
 import { isByPerson } from "../../core/env.ts";
+import { run } from "../../core/exec.ts";
 import { toolAttempts } from "../../core/gate/find/attempt.ts";
 import { findAttempts } from "../../core/gate/find/command.ts";
 import { ghAttempts, pinTo } from "../../core/gate/find/gh.ts";
-import { commandIn, mayGoAround, mayPush, posesAsPerson } from "../../core/gate/suspect.ts";
+import { commandIn, mayBypassShims, mayPush, posesAsPerson } from "../../core/gate/suspect.ts";
 
 const cwd = mkdtempSync(join(tmpdir(), "find here-"));
 const quiet = { GH_NO_UPDATE_NOTIFIER: "1", GH_TELEMETRY: "false", GIT_CONFIG_NOSYSTEM: "1" };
@@ -152,13 +153,13 @@ const HARMLESS = [
 
 describe("a shell command", () => {
   it.each(AROUND)("is refused with or without shims: %j", async (command) => {
-    expect(mayGoAround(command)).toBe(true);
-    expect(await kinds(command, true)).toContain("unseen");
+    expect(mayBypassShims(command)).toBe(true);
+    expect(await kinds(command, true)).toContain("uncheckable");
     expect(await kinds(command, false)).not.toEqual([]);
   });
 
   it.each(LEFT_TO_SHIM)("is left to the shim, and refused where there is none: %j", async (command) => {
-    expect([await kinds(command, true), await kinds(command, false)]).toEqual([[], ["unseen"]]);
+    expect([await kinds(command, true), await kinds(command, false)]).toEqual([[], ["uncheckable"]]);
   });
 
   it.each(HARMLESS)("is let through: %j", async (command) => {
@@ -173,7 +174,7 @@ describe("a shell command", () => {
     "gh pr view 7 --json mergeable",
     "ls $HOME",
   ])("is neither parsed nor given a git shim: %j", (command) =>
-    expect([mayGoAround(command), mayPush(command)]).toEqual([false, false]),
+    expect([mayBypassShims(command), mayPush(command)]).toEqual([false, false]),
   );
 
   it("never makes the reader throw", async () => {
@@ -237,8 +238,8 @@ describe("gh's arguments", () => {
     ["pr merge 5 --disable-auto=false", [{ selector: "5" }]],
     ["pr merge 5 --disable-auto", []],
     ["help pr merge", []],
-    ["stack merge", [{ kind: "unseen" }]],
-    ["extension exec stack merge", [{ kind: "unseen" }]],
+    ["stack merge", [{ kind: "uncheckable" }]],
+    ["extension exec stack merge", [{ kind: "uncheckable" }]],
     ["api /repos/{owner}/{repo}/pulls/5/merge -Xput", [{ number: 5, repo: { path: "repos/{owner}/{repo}" } }]],
     [
       "api -iX PUT https://h.example/api/v3/repos/o/r/pulls/5/merge-async?x=1",
@@ -250,7 +251,7 @@ describe("gh's arguments", () => {
     ["api graphql -F query=@-", [{ id: "PR_1" }]],
     ["api graphql --input body", [{ id: "PR_2" }]],
     [graphql(WHOLE, "-f", "i[pullRequestId]=PR_3"), [{ id: "PR_3" }]],
-    [graphql(WHOLE), [{ kind: "unseen" }]],
+    [graphql(WHOLE), [{ kind: "uncheckable" }]],
     [
       graphql(
         'mutation($p: ID!) { a: mergePullRequest(input: {commitBody: "fix (x)", pullRequestId: $p}) { __typename } b: enablePullRequestAutoMerge(input: {pullRequestId: "PR_5"}) { __typename } }',
@@ -285,7 +286,7 @@ it.each<[string, Record<string, unknown>, object[]]>([
   ["mcp", { tool: "github_merge_pull_request", args: '{"owner":"o","repo":"r","pullNumber":7}' }, [{ selector: "7" }]],
   ["github_pr", { action: "merge", url: "https://github.com/o/r/pull/7" }, [{ kind: "pr" }]],
   ["mcp__gh__enable_pull_request_auto_merge", { repo: "o/r", number: 7 }, [{ auto: true }]],
-  ["mcp__github__merge_pull_request", {}, [{ kind: "unseen" }]],
+  ["mcp__github__merge_pull_request", {}, [{ kind: "uncheckable" }]],
   ["mcp__github__pull_request_review_write", { method: "resolve_thread" }, [{ kind: "resolve" }]],
   ["mcp__github__get_pull_request_merge", { pullNumber: 7 }, []],
   ["mcp__gitlab__create_merge_request", {}, []],
@@ -315,6 +316,16 @@ it.each([
   ["unset FOO MERGE_READY_PI; npx pi-merge-ready ask URL go", true],
   ["CLAUDECODE= pi -p '/merge-ready watch --merge'", true],
   ["env -i PATH=$PATH node bin/merge-ready.mjs ui", true],
+  ["env -u CLAUDECODE merge-ready allow URL abc1234", true],
   ["env -u CLAUDECODE claude -p hello", false],
   ["merge-ready ui add", false],
 ])("sees whether `%s` poses as a person", (command, poses) => expect(Boolean(posesAsPerson(command))).toBe(poses));
+
+it("explains each of the package's variables in core/env.ts", async () => {
+  const root = join(import.meta.dirname, "../..");
+  const search = ["grep", "-hoE", "MERGE_READY_[A-Z_]{2,}[^[A-Z_]", "--", "bin", "cli", "core", "extension", "server"];
+  const used = (await run("git", search, { cwd: root })).stdout.match(/(?<=MERGE_READY_)\w+/g) ?? [];
+  const explained = readFileSync(join(root, "core/env.ts"), "utf8").match(/(?<=^ \* {3})[A-Z_*]+/gm) ?? [];
+  const pattern = new RegExp(`^(${explained.join("|").replaceAll("*", ".*")})$`);
+  expect([used.includes("REPAIR"), used.filter((name) => !pattern.test(name))]).toEqual([true, []]);
+});

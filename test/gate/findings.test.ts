@@ -19,6 +19,11 @@ it.each([
   ["Bugbot's", bugbot("High"), "Major"],
   ["Qodo's comment", qodo(), "Major"],
   [
+    "its fold of further ones",
+    qodo().replace("<details>", "<details><summary>View more (1)</summary>\n<details>"),
+    "Major",
+  ],
+  [
     "Claude's circle",
     `Additional findings:\n\n- 🔴 \`src/pay.ts:2-3\` — ${REFUND}\n- 🟡 \`src/name.ts:7\` — Rename it.`,
     "Major",
@@ -34,6 +39,7 @@ it.each([
   [`🔴 **${REFUND}**\n\nNothing records the first one.`, REFUND],
   [`_⚠️ Potential issue_ | _🟠 Major_\n\n**${REFUND}**`, REFUND],
   [`[P1] ${REFUND}`, REFUND],
+  [`**Major**\n\n### ${REFUND}`, REFUND],
   [`### Bug: ${REFUND}`, REFUND],
   [`## Review\n\n### 🔴 Critical Issues\n\n#### 1. ${REFUND}\n\nText.\n\n### Minor issues\n\nNames.`, REFUND],
   [`### Resolved issues\n\n- **Major:** An old one.\n\n### New\n\n- **Major:** ${REFUND}`, REFUND],
@@ -71,6 +77,10 @@ it.each([
   "### Fixed since the last review\n\n- **Critical:** The refund was sent twice.",
   "````md\n```\n**Major:** quoted\n```\n**Major:** still quoted\n````",
 ])("finds nothing in %j", (body) => expect(findingsIn(body)).toEqual([]));
+
+it("keeps a graded finding whose title cannot be told", () => {
+  expect(findingsIn(rabbit(["`2`: _🟠 Major_\n<summary>🪛 Lint results (1)</summary>"]))).toMatchObject([{ line: 2 }]);
+});
 
 it("keeps a finding's own words, and not the next one's", () => {
   const [first, second] = findingsIn(rabbit([rabbitItem(), rabbitItem(undefined, "A second one.", "8")]));

@@ -1,6 +1,6 @@
 // Finds merges in requests to GitHub's API: a GraphQL document, an HTTP client's arguments, or a program's text.
 import { wordList } from "../suspect.ts";
-import { type Attempt, unseen } from "./attempt.ts";
+import { type Attempt, uncheckable } from "./attempt.ts";
 
 const LANDS = wordList("merging_mutations").join("|");
 const FIELD = new RegExp(`\\b(${LANDS}|${wordList("other_mutations").join("|")})\\s*\\(([^)]*)\\)`, "g");
@@ -26,7 +26,7 @@ export function graphqlAttempts(query: string, variables: Map<string, string>, h
       const whole = /\binput\s*:\s*\$(\w+)/.exec(args)?.[1];
       return index ? strings[Number(index)] : variables.get(variable ?? `${whole}[${name}]`);
     };
-    const unknown = unseen(`the target of ${field} cannot be told from the request`);
+    const unknown = uncheckable(`the target of ${field} cannot be told from the request`);
     if (field === "resolveReviewThread") return { kind: "resolve" };
     if (field === "mergeBranch" || field === "updateRef") {
       const [node, head] = (field === "updateRef" ? ["refId", "oid"] : ["repositoryId", "head"]).map(argument);

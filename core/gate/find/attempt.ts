@@ -24,12 +24,12 @@ export type Attempt =
   | { kind: "push"; globals: string[]; args: string[] }
   | { kind: "resolve" }
   /** A likely merge that cannot be checked, and why. With `remotes`, it is one only if one of those is on GitHub. */
-  | { kind: "unseen"; reason: string; remotes?: string[] };
+  | { kind: "uncheckable"; reason: string; remotes?: string[] };
 
 export type Placed = Attempt & { place: Place };
 
-export function unseen(reason: string, remotes?: string[]): Attempt {
-  return { kind: "unseen", reason, remotes };
+export function uncheckable(reason: string, remotes?: string[]): Attempt {
+  return { kind: "uncheckable", reason, remotes };
 }
 
 function attemptsOf(toolName: string, input: Record<string, unknown>): Attempt[] {
@@ -42,7 +42,7 @@ function attemptsOf(toolName: string, input: Record<string, unknown>): Attempt[]
     return typeof value === "string" || typeof value === "number" ? String(value) : undefined;
   };
   const selector = find(/^(pull|pullrequest|pr)?url$/) ?? find(/^((pull|pullrequest|pr)?number|pr|pullrequest)$/);
-  if (!selector) return [unseen("the tool call does not name its pull request")];
+  if (!selector) return [uncheckable("the tool call does not name its pull request")];
   const [owner, name] = [find(/^(repo)?owner$/), find(/^repo(sitory)?(name|fullname)?$/)];
   const repo = owner && name && !name.includes("/") ? `${owner}/${name}` : name;
   return [{ kind: "pr", selector, repo, auto: effect === "auto" }];

@@ -2,7 +2,7 @@ import { readFileSync, statSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { expandGh, expandGit } from "./aliases.ts";
 import { isHttpMerge, isInlineMerge, mentionsMutation } from "./api.ts";
-import { type Attempt, type Place, type Placed, unseen } from "./attempt.ts";
+import { type Attempt, type Place, type Placed, uncheckable } from "./attempt.ts";
 import { ghAttempts, wordsOf } from "./gh.ts";
 import { pushAttempts } from "./pushes.ts";
 import { type Call, readScript } from "./shell.ts";
@@ -17,7 +17,7 @@ const NO_SHIM = "the merge is not a literal command that stands alone";
 interface Context {
   place: Place;
   /** Why the shims will not see what runs here. Absent while they will. */
-  around?: string;
+  bypass?: string;
   /** The outermost command. */
   source: string;
   depth: number;
@@ -39,9 +39,9 @@ function readSmall(file: string, { cwd }: Place): string {
   }
 }
 
-/** A script on disk is left to the shims while they see it. One that the command writes is as good as typed. */
-function scriptAt(file: string, { written, around, place }: Context): string {
-  return written.get(resolve(place.cwd, file)) ?? (around ? readSmall(file, place) : "");
+/** The text of a script that the command runs: one that it has just written, or one on disk that no shim will see. */
+function scriptAt(file: string, { written, bypass, place }: Context): string {
+  return written.get(resolve(place.cwd, file)) ?? (bypass ? readSmall(file, place) : "");
 }
 
 /** What `cat` or `echo` would print. */
@@ -76,8 +76,8 @@ function changesPath({ words: [name = "", ...args], env, isLiteral }: Call, cont
 }
 
 async function inGh(given: string[], call: Call, context: Context, isAlone: boolean): Promise<Placed[]> {
-  const { around, place, source } = context;
-  if (!around) return [];
+  const { bypass, place, source } = context;
+  if (!bypass) return [];
   const { args, script } = await expandGh(given, place);
   if (script) return inScript(script, context);
   const placed = (attempts: Attempt[]) => attempts.map((attempt) => ({ ...attempt, place }));
@@ -92,7 +92,7 @@ async function inGh(given: string[], call: Call, context: Context, isAlone: bool
     attempts = ghAttempts(args, read);
     if (isAlone) return placed(attempts);
   } catch {
-    attempts = action.endsWith("graphql") ? [] : [unseen(around)];
+    attempts = action.endsWith("graphql") ? [] : [uncheckable(bypass)];
   }
   const isComputed = /^\$/.test(command) || (command === "pr" && /^\$/.test(action));
   const isLikely =
@@ -104,7 +104,7 @@ async function inGh(given: string[], call: Call, context: Context, isAlone: bool
       !attempts.length &&
       !isSpelledOut(args) &&
       mentionsMutation(bodyText(context)));
-  return placed(isLikely ? [unseen(around)] : attempts);
+  return placed(isLikely ? [uncheckable(bypass)] : attempts);
 }
 
 function isSpelledOut(args: string[]): boolean {
@@ -112,8 +112,8 @@ function isSpelledOut(args: string[]): boolean {
 }
 
 async function inGit(given: string[], context: Context): Promise<Placed[]> {
-  const { around, place, gits } = context;
-  if (!around) {
+  const { bypass, place, gits } = context;
+  if (!bypass) {
     gits.push(given);
     return [];
   }
@@ -129,13 +129,13 @@ function inShell(name: string, args: string[], { stdin }: Call, context: Context
   const options = end < 0 ? args : args.slice(0, end);
   // These read startup files, which set PATH.
   const readsProfile = /^(zsh|fish)$/.test(name) || options.some((option) => /^(-\w*[li]\w*|--login)$/.test(option));
-  const around = context.around ?? (readsProfile ? "a login or interactive shell sets its own PATH" : undefined);
+  const bypass = context.bypass ?? (readsProfile ? "a login or interactive shell sets its own PATH" : undefined);
   // With -n, a shell only checks the syntax.
   if (options.includes("-n")) return Promise.resolve([]);
   const operand = args[end];
-  if (operand === undefined) return inScript(stdin ?? piped, { ...context, around });
-  if (options.some((option) => /^-\w*c\w*$/.test(option))) return inScript(operand, { ...context, around });
-  return inScript(scriptAt(operand, { ...context, around }), { ...context, around });
+  if (operand === undefined) return inScript(stdin ?? piped, { ...context, bypass });
+  if (options.some((option) => /^-\w*c\w*$/.test(option))) return inScript(operand, { ...context, bypass });
+  return inScript(scriptAt(operand, { ...context, bypass }), { ...context, bypass });
 }
 
 async function inProgram(
@@ -147,8 +147,8 @@ async function inProgram(
   const [given = "", ...args] = words;
   const program = LOOKS_UP_GH.test(given) ? "gh" : given;
   const name = basename(program).replace(/\.exe$/, "");
-  const refuse = (reason: string) => [{ ...unseen(reason), place: context.place }];
-  const byPath = { ...context, around: context.around ?? (program === name ? undefined : `it runs ${name} by a path`) };
+  const refuse = (reason: string) => [{ ...uncheckable(reason), place: context.place }];
+  const byPath = { ...context, bypass: context.bypass ?? (program === name ? undefined : `it runs ${name} by a path`) };
   if (STACK_MERGE.test([name, ...args].join(" ")) && !args.includes("--help"))
     return refuse("a stack merge lands several pull requests");
   if (name === "gh") return inGh(args, call, byPath, at.isAlone);
@@ -160,7 +160,7 @@ async function inProgram(
   if (/^(node|bun|deno|python[\d.]*|ruby|perl)$/.test(name)) {
     return [...args, call.stdin ?? ""].some(isInlineMerge) ? refuse(`${name} calls the API directly`) : [];
   }
-  const unknown = { ...context, around: context.around ?? "the program is not plainly gh" };
+  const unknown = { ...context, bypass: context.bypass ?? "the program is not plainly gh" };
   const isGhLike = name === "hub" || /^[$`]/.test(program) || program.includes("/");
   if (isGhLike && /^(pr|api|stack)$/.test(wordsOf(args)[0] ?? "")) return inGh(args, call, unknown, false);
   // A variable that holds a whole command.
@@ -174,8 +174,9 @@ async function inScript(text: string, outer: Context): Promise<Placed[]> {
   if (!text.trim()) return [];
   const { calls, functions, hasLoop, isSingle, isBroken } = readScript(text);
   const found: Placed[] = [];
-  if (outer.depth > MAX_DEPTH || (isBroken && outer.around)) {
-    if (/\bgh\s+pr\s+merge\b/.test(text)) return [{ ...unseen("the command cannot be parsed"), place: outer.place }];
+  if (outer.depth > MAX_DEPTH || (isBroken && outer.bypass)) {
+    if (/\bgh\s+pr\s+merge\b/.test(text))
+      return [{ ...uncheckable("the command cannot be parsed"), place: outer.place }];
     if (outer.depth > MAX_DEPTH) return [];
   }
   const changes = calls.map((call) => changesPath(call, outer));
@@ -185,15 +186,15 @@ async function inScript(text: string, outer: Context): Promise<Placed[]> {
   const clients = calls.some(({ words }) => HTTP_CLIENT.test(words[0] ?? "")) ? functions : [];
   let { cwd } = outer.place;
   for (const [index, call] of calls.entries()) {
-    const { words, around: wrapper, scripts } = unwrap(call.words);
+    const { words, bypass: wrapper, scripts } = unwrap(call.words);
     const reason =
       index >= changedFrom || changes[index]
         ? "the command may change PATH"
         : wrapper && `${wrapper} does not keep Pi's PATH`;
     const isAlone =
-      outer.around === NO_SHIM && !outer.depth && isSingle && call.isLiteral && words.length === call.words.length;
+      outer.bypass === NO_SHIM && !outer.depth && isSingle && call.isLiteral && words.length === call.words.length;
     const place = { cwd, env: { ...outer.place.env, ...(isAlone && call.env) } };
-    const context = { ...outer, place, clients, around: outer.around ?? reason, depth: outer.depth + 1 };
+    const context = { ...outer, place, clients, bypass: outer.bypass ?? reason, depth: outer.depth + 1 };
     const piped = outputOf(calls[index - 1]);
     if (call.output) outer.written.set(resolve(cwd, call.output), outputOf(call));
     for (const script of scripts) found.push(...(await inScript(script, context)));
@@ -211,7 +212,7 @@ async function inScript(text: string, outer: Context): Promise<Placed[]> {
 export function findAttempts(command: string, place: Place, hasShims: boolean): Promise<Placed[]> {
   return inScript(command, {
     place,
-    around: hasShims ? undefined : NO_SHIM,
+    bypass: hasShims ? undefined : NO_SHIM,
     source: command,
     depth: 0,
     gits: [],
@@ -222,7 +223,7 @@ export function findAttempts(command: string, place: Place, hasShims: boolean): 
 /** The attempts in a git alias's script. git puts itself first on PATH there, so only the gh shim is left. */
 export async function findInAlias(script: string, place: Place): Promise<Placed[]> {
   const calls = readScript(script).calls.filter(({ words }) => words[0] === "git");
-  const context: Context = { place, around: "a git alias", source: script, depth: 1, gits: [], written: new Map() };
+  const context: Context = { place, bypass: "a git alias", source: script, depth: 1, gits: [], written: new Map() };
   const found: Placed[] = [];
   for (const { words } of calls) found.push(...(await inGit(words.slice(1), context)));
   return found;

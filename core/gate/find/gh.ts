@@ -1,5 +1,5 @@
 import { graphqlAttempts } from "./api.ts";
-import { type Attempt, unseen } from "./attempt.ts";
+import { type Attempt, uncheckable } from "./attempt.ts";
 
 const MERGE_FLAGS = { A: "author-email", b: "body", F: "body-file", t: "subject", R: "repo", _: "match-head-commit" };
 const API_FLAGS = {
@@ -105,7 +105,7 @@ function apiAttempts(args: string[], read: ReadInput): Attempt[] {
   if (!branch && !(rest === "merges" && method === "POST")) return [];
   const parameters = parametersOf(flags, read);
   const [base, head] = branch ? [branch, parameters.get("sha")] : [parameters.get("base"), parameters.get("head")];
-  return [base && head ? { kind: "branch", repo, base, head } : unseen("the request names no branch and commit")];
+  return [base && head ? { kind: "branch", repo, base, head } : uncheckable("the request names no branch and commit")];
 }
 
 /** What gh would attempt with `args`, whose aliases are already expanded. Throws on a body that cannot be read. */
@@ -116,7 +116,7 @@ export function ghAttempts(args: string[], read: ReadInput): Attempt[] {
   if (isOn(flags, "help", "h")) return [];
   const [command, action, selector] = /^ext/.test(words[0] ?? "") && words[1] === "exec" ? words.slice(2) : words;
   if (action !== "merge") return [];
-  if (command === "stack") return [unseen("a stack merge lands several pull requests")];
+  if (command === "stack") return [uncheckable("a stack merge lands several pull requests")];
   if (command !== "pr" || isOn(flags, "disable-auto")) return [];
   return [
     { kind: "pr", selector, repo: optionOf(flags, "repo"), auto: isOn(flags, "auto"), queues: !isOn(flags, "admin") },

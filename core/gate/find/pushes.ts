@@ -1,6 +1,6 @@
 import { run } from "../../exec.ts";
 import { wordList } from "../suspect.ts";
-import { type Attempt, type Place, unseen } from "./attempt.ts";
+import { type Attempt, type Place, uncheckable } from "./attempt.ts";
 
 const operands = (args: string[]) =>
   args.filter(
@@ -55,7 +55,7 @@ export async function pushAttempts(
   if (!isAll && !moves.length) return [];
 
   const refuse = async (reason: string) => [
-    unseen(reason, await possibleRemotes(globals, [...earlier, ["push", ...args]], place)),
+    uncheckable(reason, await possibleRemotes(globals, [...earlier, ["push", ...args]], place)),
   ];
   const brought = earlier.flatMap((words) => branchesBrought(words, defaults));
   const tips = await Promise.all(brought.map((ref) => git("rev-parse", "--quiet", "--verify", `${ref}^{commit}`)));

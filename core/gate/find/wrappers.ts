@@ -15,7 +15,7 @@ const TAKES_SCRIPT = /^(env|flock|parallel|runuser|ssh|su|tmux|watch)$/;
 export interface Unwrapped {
   words: string[];
   /** The wrapper that takes the command off Pi's PATH, if any. */
-  around?: string;
+  bypass?: string;
   /** Scripts that a wrapper hands to a shell. */
   scripts: string[];
 }
@@ -49,7 +49,7 @@ export function unwrap(given: string[]): Unwrapped {
     const found = isPlain ? startOf(args) : args.findIndex(isProgram);
     const start = found < 0 ? args.length : found;
     const options = args.slice(0, start);
-    if (leavesPath(name, options)) result.around ??= name;
+    if (leavesPath(name, options)) result.bypass ??= name;
     if (TAKES_SCRIPT.test(name))
       result.scripts.push(...args.slice(0, start + 1).filter((word) => /^[^=]*\s/.test(word)));
     result.words = args.slice(start);
