@@ -7,13 +7,15 @@ test("pasted URLs are added, and each bad one gets its own error", async ({ ui, 
   await ui.expectAccessible();
   await ui.button("Add PRs").click();
   const field = page.getByLabel("Pull request URLs");
-  const bad = ["acme/app#3", "https://github.com/acme/app/issues/4"];
+  const bad = ["acme/app#3", "https://github.com/acme/app/issues/4", "https://github.com/acme/app/pull/404"];
   await field.fill([`**${first.url}**: cache fix, and “${second.url.slice(8)}”!`, ...bad, "Thanks,"].join("\n"));
   await page.mouse.click(5, 5);
   await page.getByRole("switch", { name: "Work review threads" }).click();
-  await ui.button("Watch 4 PRs").dblclick();
+  const sent = ui.sent("watches.add");
+  await ui.button("Watch 5 PRs").dblclick();
 
-  await expect(ui.dialog.getByRole("alert")).toContainText(bad);
+  await expect(ui.dialog.getByRole("alert")).toContainText([bad[0], bad[1], "404"]);
+  expect(sent).toHaveLength(1);
   await expect(field).toHaveValue(bad.join("\n"));
   await ui.expectAccessible();
   await ui.tab("My open PRs");
@@ -25,12 +27,13 @@ test("pasted URLs are added, and each bad one gets its own error", async ({ ui, 
   await expect(ui.rows).toHaveText([/Secondreviews/, /Firstreviews/]);
 });
 
-test("my open PRs can be picked, or all followed", async ({ ui, page }) => {
+test("my open PRs can be picked, or followed with a scope and options of their own", async ({ ui, page }) => {
   const [picked, other] = [ui.pull("Picked"), ui.pull("Other")];
+  ui.pull("Left out", { repo: "acme/legacy" });
   other.repo.open({ title: "Not mine", author: "teammate" });
   await ui.show();
   await ui.button("Pick from my open PRs").click();
-  await expect(ui.dialog.getByRole("listitem")).toHaveCount(2);
+  await expect(ui.dialog.getByRole("listitem")).toHaveCount(3);
   await ui.dialog.getByLabel("Picked").check();
   await ui.expectAccessible();
   await ui.button("Watch 1 PR").click();
@@ -39,11 +42,33 @@ test("my open PRs can be picked, or all followed", async ({ ui, page }) => {
   await ui.button("Add PRs").click();
   await ui.tab("My open PRs");
   await expect(ui.dialog.getByRole("listitem").filter({ hasText: picked.title })).toContainText("Watched");
-  await page.getByRole("switch", { name: "Follow all my PRs" }).click();
-  await ui.button("Cancel").click();
-  await expect(ui.rows).toHaveText([/Other/, /Picked/]);
+  await ui.button("Follow my PRs…").click();
+  await page.getByLabel("Only in").fill("acme");
+  await page.getByLabel("Except in").fill("acme/legacy");
+  await page.getByRole("switch", { name: "Merge when ready" }).click();
+  await ui.expectAccessible();
+  await ui.button("Follow and merge").click();
+  await expect(ui.group("Following")).toContainText("in acme, except in acme/legacymerge");
+  const merging = async () => (await ui.list()).rows.map(({ title, options }) => [title, options.merge]);
+  await expect.poll(merging).toEqual([
+    ["Picked", false],
+    ["Other", true],
+  ]);
 
-  await ui.button("Following my PRs").click();
-  await page.getByRole("switch", { name: "Follow all my PRs", checked: true }).click();
-  await expect.poll(async () => (await ui.running.api.watches.list.query()).header.following).toBeUndefined();
+  // Switching it off must not depend on GitHub.
+  const mend = ui.world.github.fault(() => ({ status: 502 }));
+  await ui.button("Change following").click();
+  await page.getByRole("switch", { name: "Merge when ready", checked: true }).click();
+  await expect
+    .poll(async () => (await ui.list()).header.following)
+    .toMatchObject({ merge: false, scope: { include: ["acme"] } });
+  mend();
+  await ui.button("Switch it off there too").click();
+  await expect.poll(merging).toEqual([
+    ["Picked", false],
+    ["Other", false],
+  ]);
+  await ui.button("Stop following").click();
+  await expect(ui.dialog).toBeHidden();
+  await expect(ui.group("Following")).toBeHidden();
 });

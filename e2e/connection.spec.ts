@@ -110,6 +110,37 @@ test("after a restart watches are stale, never ready, until one button resumes t
   for (const pull of pulls) await expect(ui.row(pull, "Ready")).toBeVisible();
 });
 
+test("what could not be loaded during a lost connection appears when it is back", async ({ ui, context }) => {
+  const pull = ui.pull("In a tunnel");
+  await ui.show(pull);
+  ui.write(pull, [reply("Still here.")]);
+  await context.setOffline(true);
+  const failed = ui.page.waitForEvent("requestfailed", (request) => request.url().includes("watch.transcript"));
+  await ui.open(pull, "Transcript");
+  await failed;
+  await context.setOffline(false);
+  await expect(ui.log).toHaveText("Still here.");
+  await ui.tab("Overview");
+  await expect(ui.group("Checks")).toBeVisible();
+  await expect(ui.details.getByRole("alert")).toHaveCount(0);
+});
+
+test("a hanging GitHub and a bad setting each have a banner for as long as they last", async ({ ui }) => {
+  const { github, machine } = ui.world;
+  const pull = ui.pull("Was fine");
+  await ui.show(pull);
+  const mend = github.fault(() => "hang");
+  await ui.reread(pull);
+  machine.configure({ trustedBots: 7 });
+  await expect(ui.group("Notices")).toContainText(/Problem.*trustedBots/);
+  machine.configure({});
+  await expect(ui.group("Notices")).toContainText("github.com is not answering", { timeout: 25_000 });
+  await expect(ui.row(pull).getByLabel(/^Not current/)).toBeVisible();
+  mend();
+  await expect(ui.group("Notices")).toBeEmpty();
+  await expect(ui.row(pull, "Ready").getByLabel(/^Read /)).toBeVisible();
+});
+
 test("a lost login and a rate limit say what to do, and an old reading looks old", async ({ ui, page }) => {
   const { github, machine } = ui.world;
   const pull = ui.pull("Was fine");

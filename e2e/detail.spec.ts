@@ -3,7 +3,7 @@ import { expect, idOf, test } from "./fixtures.ts";
 test("the details have their own address, and show items, checks, threads and the session", async ({ ui, page }) => {
   const pull = ui.pull("Tune the cache", { state: "IN_PROGRESS" });
   pull.check("size", "FAILURE");
-  pull.thread("nit: a shorter name", { path: "a.ts" });
+  const nit = pull.thread("nit: a shorter name", { path: "a.ts" });
   pull.thread("**Critical:** this drops writes", { path: "b.ts", line: 7 });
   pull.thread("Settled long ago", { resolved: true });
   await ui.show(pull);
@@ -16,6 +16,10 @@ test("the details have their own address, and show items, checks, threads and th
   );
   await expect(ui.group("Checks")).toContainText(/sizeFailureOptional.*testIn progressRequired/);
   await expect(ui.details.getByRole("article")).toHaveText([/^Criticalb\.ts:7.*drops writes/, /^Nitpicka\.ts/]);
+  nit.resolved = true;
+  pull.thread("**Major:** this leaks", { path: "c.ts" });
+  await ui.reread(pull);
+  await expect(ui.details.getByRole("article")).toHaveText([/^Criticalb\.ts/, /^Majorc\.ts/]);
   await ui.button("Resolved threads").click();
   await expect(ui.group("Review threads")).toContainText("Settled long ago");
   await ui.expectAccessible();

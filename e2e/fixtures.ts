@@ -3,6 +3,7 @@ import AxeBuilder from "@axe-core/playwright";
 import { test as base, expect, type Locator, type Page } from "@playwright/test";
 import type { Launch, Launched } from "../core/launch/start.ts";
 import { stopSupervisor } from "../core/launch/stop.ts";
+import type { List } from "../server/view.ts";
 import { type Pull, startWorld, type World } from "../test/support/index.ts";
 import { idOf, launchOn, pathsOf } from "../test/support/launch.ts";
 
@@ -55,9 +56,20 @@ export class Ui {
     await expect(this.button("Add PRs")).toBeEnabled();
   }
 
-  /** Has the supervisor read these now, rather than at their next turn. */
+  /** Has the supervisor read these now, rather than when they are next due. */
   async reread(...pulls: Pull[]): Promise<void> {
     await this.running.api.watches.refresh.mutate({ ids: pulls.map(idOf) });
+  }
+
+  list(): Promise<List> {
+    return this.running.api.watches.list.query();
+  }
+
+  /** Fills with the page's calls of a procedure. */
+  sent(procedure: string): string[] {
+    const urls: string[] = [];
+    this.page.on("request", (request) => request.url().includes(`/${procedure}`) && urls.push(request.url()));
+    return urls;
   }
 
   group(name: string, page = this.page): Locator {

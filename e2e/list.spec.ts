@@ -1,3 +1,4 @@
+import { GHES } from "../test/support/index.ts";
 import { expect, test, type Ui } from "./fixtures.ts";
 
 function fourKinds(ui: Ui) {
@@ -52,8 +53,10 @@ test("several watches are stopped, restarted and removed at once, and no hidden 
   await expect(ui.row(draft, "Stopped")).toBeVisible();
 
   await ui.button("Restart", bar).click();
-  await ui.button("Restart", ui.dialog).click();
+  const sent = ui.sent("watches.restart");
+  await ui.button("Restart", ui.dialog).dblclick();
   await expect(ui.row(running, "Waiting")).toBeVisible();
+  expect(sent).toHaveLength(1);
 
   await ui.button("Remove", bar).click();
   await ui.button("Cancel").click();
@@ -126,9 +129,18 @@ test("the cursor goes on from where it stood when its row leaves the group", asy
 test("half a screen shows the list or the details, in the chosen theme", async ({ ui, page }) => {
   await page.setViewportSize({ width: 720, height: 900 });
   const long = ui.pull("A title that goes on and on ".repeat(8), {
-    repo: "a-long-organisation/and-a-longer-repository",
+    repo: "an-organisation-with-a-very-long-name/repository",
   });
-  await ui.show(long);
+  const twin = ui.world.github.repo("acme/app", { host: GHES }).open();
+  const gated = ui.pull("Gated");
+  gated.check("1. Build", "ACTION_REQUIRED");
+  gated.repo.rules = [{ checks: ["1. Build"] }];
+  ui.world.machine.signIn(["github.com", GHES]);
+  await ui.show(long, twin, gated);
+  await expect(ui.row(twin)).toContainText(`${GHES}/acme/app#1`);
+  await expect(ui.row(gated, "Needs you")).toContainText("1. Build");
+  const isCut = (name: HTMLElement) => name.scrollWidth > name.clientWidth + 1;
+  expect(await ui.row(long).getByText("/repository").evaluate(isCut)).toBe(false);
   await expect(ui.row(long).getByText("#1", { exact: true })).toBeInViewport({ ratio: 1 });
   await expect(ui.row(long).getByLabel(/^Read /)).toBeInViewport({ ratio: 1 });
   await ui.expectAccessible();

@@ -57,22 +57,31 @@ test("Stop ends a repair, Restart passes on a note, and Take over hands out the 
   model.script = () => "hang";
   await ui.show(pull);
   await expect.poll(() => model.turns.length).toBe(1);
-  await ui.open(pull);
+  await ui.open(pull, "Transcript");
+  await expect(ui.details).toContainText(/The agent is starting|Working…/);
+  await ui.tab("Overview");
   await ui.button("Stop").click();
   await expect(ui.row(pull, "Stopped")).toBeVisible();
 
   model.script = turn(bash("echo half done > value.txt"), "hang");
   await ui.button("Restart").click();
-  await ui.dialog.getByLabel("Note for the next repair").fill("Leave check.sh alone.");
+  await ui.dialog.getByLabel("Instruction for the agent").fill("Leave check.sh alone.");
   await ui.expectAccessible();
   await ui.button("Restart", ui.dialog).click();
   await expect.poll(() => model.requests.at(-1)?.step).toBe(1);
   expect(model.turns[0]?.prompt).not.toContain("Leave check.sh alone.");
   expect(model.turns[1]?.prompt).toContain("Leave check.sh alone.");
 
+  pull.push({ "other.txt": "from a teammate" });
   await ui.confirm("Take over");
   await expect.poll(() => ui.clipboard()).toMatch(/^pi --session '.*\.jsonl'$/);
   await expect(ui.dialog).toContainText(await ui.clipboard());
+  await expect(ui.dialog.getByRole("alert")).toContainText("behind");
+  await ui.button("Close", ui.dialog).click();
+  const mend = github.fault(() => ({ status: 502 }));
+  await ui.confirm("Take over");
+  await expect(ui.dialog).toContainText(/pi --session.*could not/s);
+  mend();
   await ui.button("Close", ui.dialog).click();
   await expect(ui.row(pull, "Stopped")).toContainText("unpushed");
   await ui.button("Copy the worktree").click();
@@ -80,8 +89,19 @@ test("Stop ends a repair, Restart passes on a note, and Take over hands out the 
   const worktree = await ui.clipboard();
   expect(ui.world.machine.read(`${worktree}/value.txt`)).toBe("half done\n");
 
-  await ui.confirm("Discard");
-  await expect(ui.row(pull)).not.toContainText("unpushed");
+  await ui.confirm("Remove");
+  await expect(ui.page.getByRole("status")).toContainText(/^acme\S+ is stopped, but stays listed/);
+  const commit = () => ui.world.machine.git(worktree, "commit", "--allow-empty", "-am", "By hand");
+  await commit();
+  await ui.button("Discard").click();
+  await expect(ui.dialog).toContainText("1 commit");
+  await commit();
+  await ui.button("Discard", ui.dialog).click();
+  await expect(ui.dialog.getByRole("alert")).toBeVisible();
+  await expect(ui.dialog).toContainText("It holds 2 commits");
+  expect(existsSync(worktree)).toBe(true);
+  await ui.button("Discard", ui.dialog).click();
+  await expect(ui.row(pull)).toBeHidden();
   expect(existsSync(worktree)).toBe(false);
   expect(github.did("push")).toEqual([]);
 });

@@ -23,6 +23,8 @@ test("npm start watches real PRs, with the user's model or with none", async ({ 
   const second = await machine.run(process.execPath, [START]);
   expect(second.stdout).toContain("Repairs use your Pi with scripted/small");
   await expect(ui.group("Notices")).toBeEmpty();
+  await ui.quit();
+  await expect(ui.group("Notices")).toContainText(/Connection lost.*run npm start/);
 });
 
 test("with no login it runs the demo, which repairs two PRs and leaves nothing behind", async ({ ui, page }) => {
@@ -51,18 +53,23 @@ test("with no login it runs the demo, which repairs two PRs and leaves nothing b
       await expect(ui.group("Ready")).toContainText(title, { timeout: 150_000 });
     }
     await expect(page.getByRole("heading", { level: 2 })).toHaveText([
-      /^Needs you 4/,
+      /^Needs you 5/,
       /^Waiting/,
       /^Ready/,
       /^Stopped/,
       /^Done/,
     ]);
     await ui.expectAccessible();
+    await ui.button("What happened").click();
+    await expect(ui.group("Waiting for you")).toContainText("Will you add it");
+    await expect(ui.group("Flaky tests")).toContainText("test_drains_in_order");
+    await ui.expectAccessible();
+    await ui.button("Close", ui.dialog).click();
   } finally {
     demo.kill("SIGINT");
     await ended;
   }
   expect(demo.exitCode).toBe(0);
   expect(readdirSync(scratch).filter((name) => /^(my home|github)-/.test(name))).toEqual([]);
-  await expect(ui.group("Notices")).toContainText("Connection lost");
+  await expect(ui.group("Notices")).toContainText(/Connection lost.*npm run demo/);
 });

@@ -21,7 +21,13 @@ async function missingLogin(): Promise<string | undefined> {
 
 async function watchRealPrs(): Promise<void> {
   const { text, ...pi } = await findPi(env);
-  const running = await launchSupervisor({ agentDir: agentDirOf(env), env, progress: console.log, ...pi });
+  const running = await launchSupervisor({
+    agentDir: agentDirOf(env),
+    env,
+    command: "npm start",
+    progress: console.log,
+    ...pi,
+  });
   console.log(`\nThe watch UI is at ${running.url}\n`);
   console.log(pi.model ? text : `${text} Then run \`npm start\` again.`);
   console.log("It keeps running in the background. Stop it with `node bin/merge-ready.mjs ui stop`.");

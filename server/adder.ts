@@ -164,6 +164,14 @@ export class Adder {
     return [...kept, ...(await this.#addOwn(fresh, scope, { by: "follow", options, accounts }))];
   }
 
+  /** Changes what new PRs get. It adds and resumes nothing, so it works while GitHub is down. */
+  setOptions(options: Partial<Options>): void {
+    if (!this.#followed) throw new Error("Your PRs are not being followed.");
+    const followed = { ...this.#followed, ...options };
+    writePrivate(this.#file, JSON.stringify(followed));
+    this.#followed = followed;
+  }
+
   close(): void {
     this.#followed = undefined;
     clearTimeout(this.#timer);

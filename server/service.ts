@@ -7,7 +7,7 @@ import { liveAddress } from "../core/launch/address.ts";
 import { connect } from "../core/launch/client.ts";
 import { ownEdition } from "../core/launch/edition.ts";
 import { findPi, type Handover, handoverOf } from "../core/launch/handover.ts";
-import { whileLaunching } from "../core/launch/start.ts";
+import { shellCommand, whileLaunching } from "../core/launch/start.ts";
 import { ensureUi } from "../core/launch/ui.ts";
 import { agentDirOf, type Env, stateDir } from "../core/paths.ts";
 import { loadSettings } from "../core/settings.ts";
@@ -46,7 +46,10 @@ export async function runService(port: number | undefined): Promise<void> {
     const ui = await ensureUi(agentDir, env, tell);
     const before = liveAddress(agentDir);
     if (before) tell(`Taking over from the background supervisor (pid ${before.pid}), once its repairs have ended.`);
-    return supervise({ agentDir, ui, edition: ownEdition(), simulated: false, isService: true, port }, find());
+    return supervise(
+      { agentDir, ui, edition: ownEdition(), simulated: false, command: shellCommand(env), isService: true, port },
+      find(),
+    );
   });
 
   // A new login or default model counts without a restart.

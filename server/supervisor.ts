@@ -15,6 +15,7 @@ import { readThreads } from "../core/reviews/threads.ts";
 import { type LoadedSettings, loadSettings } from "../core/settings.ts";
 import { shellWord } from "../core/text.ts";
 import { repairsToday } from "../core/watch/limits.ts";
+import type { Options } from "../core/watch/record.ts";
 import { markSeen, type Report, reportSince } from "../core/watch/report.ts";
 import type { Watch } from "../core/watch/watch.ts";
 import { Watches } from "../core/watch/watches.ts";
@@ -167,6 +168,11 @@ export class Supervisor {
     return this.adder.follow(following).finally(() => this.#feed.touch());
   }
 
+  setFollowingOptions(options: Partial<Options>): void {
+    this.adder.setOptions(options);
+    this.#feed.touch();
+  }
+
   resumeRepairs(): void {
     this.watches.limits.endPauses();
     this.watches.wakePaused();
@@ -232,8 +238,8 @@ export class Supervisor {
     return reportSince(this.#start.agentDir, since);
   }
 
-  markSeen(): void {
-    markSeen(this.#start.agentDir);
+  markSeen(at?: number): void {
+    markSeen(this.#start.agentDir, at);
   }
 
   #settingsOf({ record: { ref } }: Watch): LoadedSettings {
@@ -249,7 +255,7 @@ export class Supervisor {
   }
 
   #header(): Header {
-    const { agentDir, edition, simulated, isService } = this.#start;
+    const { agentDir, edition, simulated, command } = this.#start;
     const { launcher, model } = this.#handover;
     const { watches, adder } = this;
     watches.retryDamaged();
@@ -266,7 +272,7 @@ export class Supervisor {
     const all = [...watches.damaged, ...problems, ...local, ...adder.problems, this.notifier.problem ?? []];
     return {
       ...{ version: edition.version, simulated, model, maxWatches: MAX_WATCHES, mergeGate: settings.mergeGate },
-      startCommand: simulated ? "npm run demo" : isService ? "merge-ready ui" : "/merge-ready watch-ui",
+      startCommand: command,
       today: { repairs: count, allowed: settings.maxDailyRepairs, cost, maxCost: settings.maxDailyCost },
       rateLimit: limits.sort((a, b) => a.remaining - b.remaining)[0],
       faults: faultsOf(listed, watches.slowHosts),

@@ -6,7 +6,8 @@ import { urlsIn } from "../app/add/urls.ts";
 import { withEarlier, withLater } from "../app/client/updates.ts";
 import { blocksOf } from "../app/transcript/blocks.ts";
 import { Markdown } from "../app/ui/markdown.tsx";
-import { isGenerated, partsOf, runsOf } from "../app/ui/patch.ts";
+import { partsOf, runsOf } from "../app/ui/patch.ts";
+import { isGenerated } from "../core/git/flags.ts";
 import type { Entry, Transcript } from "../server/view.ts";
 
 const [A, B] = ["https://github.com/acme/app/pull/1", "https://github.com/acme/app/pull/2"];

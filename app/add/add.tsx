@@ -2,8 +2,7 @@ import { useMutation } from "@tanstack/react-query";
 import { Tabs } from "radix-ui";
 import { type ReactNode, useState } from "react";
 import { plural } from "../../core/text.ts";
-import type { Options } from "../../core/watch/record.ts";
-import type { Added, Header } from "../../server/view.ts";
+import type { Added } from "../../server/view.ts";
 import { useTRPC } from "../client/api.tsx";
 import { useStored } from "../client/stored.ts";
 import { Button } from "../ui/button.tsx";
@@ -11,7 +10,7 @@ import { Modal } from "../ui/modal.tsx";
 import { TabList } from "../ui/tabs.tsx";
 import { Failure } from "../ui/text.tsx";
 import { useToast } from "../ui/toasts.tsx";
-import { OptionToggles, Toggle } from "../ui/toggle.tsx";
+import { OptionToggles, SWITCHES_OFF } from "../ui/toggle.tsx";
 import { Mine } from "./mine.tsx";
 import { refusalsOf, summaryOf, urlsIn } from "./urls.ts";
 
@@ -19,41 +18,17 @@ export type Source = "urls" | "mine";
 
 const ABOUT = "Each one is watched until it closes. The agent repairs failing checks and conflicts.";
 
-function Follow({ header, options }: { header: Header; options: Partial<Options> }): ReactNode {
-  const toast = useToast();
-  const follow = useMutation(
-    useTRPC().mine.follow.mutationOptions({
-      onSuccess: (added, { on }) => {
-        const refusals = refusalsOf(added).map(({ error }) => error);
-        const text = on ? `Following your PRs. ${summaryOf(added)}` : "No longer following your PRs.";
-        toast({ text: [text, ...refusals.slice(0, 3)].join("\n"), failed: refusals.length > 0 });
-      },
-      onError: ({ message }) => toast({ text: message, failed: true }),
-    }),
-  );
-  const flags = (["reviews", "merge"] as const).filter((flag) => header.following?.[flag]).map((flag) => `--${flag}`);
-  return (
-    <Toggle
-      label="Follow all my PRs"
-      flag={["--follow", ...flags].join(" ")}
-      about="Adds them all now, and each new one as it is opened. One that you remove stays removed."
-      on={follow.isPending ? follow.variables.on : header.following !== undefined}
-      onChange={(on) => follow.mutate({ on, options })}
-    />
-  );
-}
-
 function Refusals({ added = [] }: { added?: Added[] }): ReactNode {
   const lines = refusalsOf(added).map(({ input, error }) => (error.includes(input) ? error : `${input}: ${error}`));
   return [...new Set(lines)].map((line) => <Failure key={line} text={line} />);
 }
 
-export function Add(props: { source: Source; header: Header; onClose: () => void }): ReactNode {
-  const { header, onClose } = props;
+export function Add(props: { source: Source; onFollow: () => void; onClose: () => void }): ReactNode {
+  const { onFollow, onClose } = props;
   const [source, setSource] = useState<string>(props.source);
   const [text = "", setText] = useStored("draft urls");
   const [picked, setPicked] = useState<ReadonlySet<string>>(new Set());
-  const [options, setOptions] = useState<Partial<Options>>({});
+  const [options, setOptions] = useState(SWITCHES_OFF);
   const toast = useToast();
   const urls = source === "urls" ? urlsIn(text) : [...picked];
   const onSuccess = (added: Added[]) => {
@@ -71,11 +46,15 @@ export function Add(props: { source: Source; header: Header; onClose: () => void
   };
   const footer = (
     <>
+      <Button look="quiet" disabled={add.isPending} onClick={onFollow} className="mr-auto">
+        Follow my PRs…
+      </Button>
       <Button disabled={add.isPending} onClick={onClose}>
         Cancel
       </Button>
       <Button type="submit" look="primary" disabled={urls.length === 0 || add.isPending}>
-        {urls.length > 0 ? `Watch ${plural(urls.length, "PR")}` : "Watch"}
+        {options.merge ? "Watch and merge" : "Watch"}
+        {urls.length > 0 && ` ${plural(urls.length, "PR")}`}
       </Button>
     </>
   );
@@ -114,8 +93,11 @@ export function Add(props: { source: Source; header: Header; onClose: () => void
       {add.error ? <Failure text={add.error.message} /> : <Refusals added={add.data} />}
       <div className="card">
         <OptionToggles options={options} onChange={(change) => setOptions({ ...options, ...change })} />
-        {source === "mine" && <Follow header={header} options={options} />}
       </div>
+      <p className="text-soft">
+        The switches apply to each PR given here, also to one that is already on the list.
+        {options.merge && <b className="font-medium text-ink"> Any that is ready is merged without asking.</b>}
+      </p>
     </Modal>
   );
 }

@@ -27,12 +27,16 @@ export function useTranscript(id: string | undefined): UseQueryResult<Transcript
   return useQuery(useTRPC().watch.transcript.queryOptions(id ? { id } : skipToken, once));
 }
 
+export function useList(): List | undefined {
+  return useQuery(useTRPC().watches.list.queryOptions(undefined, { enabled: false })).data;
+}
+
 /** Keeps the list, and the transcript of `transcriptId`, current in the query cache. */
 export function useLive(transcriptId: string | undefined): { list?: List; lost: boolean } {
   const [trpc, client, cache] = [useTRPC(), useTRPCClient(), useQueryClient()];
   const streaming = useIsStreaming();
   const [lost, setLost] = useState(false);
-  const list = useQuery(trpc.watches.list.queryOptions(undefined, { enabled: false })).data;
+  const list = useList();
   const id = useTranscript(transcriptId).isSuccess ? transcriptId : undefined;
 
   useEffect(() => {
@@ -53,5 +57,17 @@ export function useLive(transcriptId: string | undefined): { list?: List; lost: 
     return () => wanted.abort();
   }, [trpc, client, cache, streaming, id]);
 
+  const startCommand = list?.header.startCommand;
+  useEffect(() => {
+    if (startCommand) store("startCommand", startCommand);
+  }, [startCommand]);
+
   return { list, lost };
+}
+
+/** It is needed just when the supervisor cannot be asked, so it is what the supervisor said last. */
+export function useHowToStart(): string {
+  const [command] = useStored("startCommand");
+  if (command) return `run \`${command}\`${command.startsWith("/merge-ready") ? " in Pi" : ""}`;
+  return "run what started it (`/merge-ready watch-ui` in Pi, `merge-ready ui`, or `npm start` in a clone)";
 }

@@ -4,13 +4,21 @@ import type { Row } from "../../server/view.ts";
 import { useTRPC } from "../client/api.tsx";
 import { useKeys } from "../client/keys.ts";
 import { Button, IconButton, type Look } from "../ui/button.tsx";
-import { Allow, type Asked, Discard, Merge, Remove, Restart, TakeOver } from "./dialogs.tsx";
+import { Allow, type Asked, Discard, Merge, MergeWhenReady, Remove, Restart, TakeOver } from "./dialogs.tsx";
 import { useReport } from "./report.ts";
 import { COMMANDS, capsOf, type Name, targetsOf } from "./table.ts";
 
 export type Run = (name: Name, rows: Row[]) => void;
 
-const DIALOGS = { restart: Restart, remove: Remove, takeOver: TakeOver, allow: Allow, merge: Merge, discard: Discard };
+const DIALOGS = {
+  restart: Restart,
+  remove: Remove,
+  takeOver: TakeOver,
+  allow: Allow,
+  merge: Merge,
+  mergeWhenReady: MergeWhenReady,
+  discard: Discard,
+};
 
 /** `current` is what the keys act on. A dialog keeps the rows as they were, so the user confirms what they saw. */
 export function useCommands(current: Row[], onRemoved: Asked["onRemoved"]): { run: Run; dialog: ReactNode } {

@@ -3,6 +3,9 @@ import { type ReactNode, useState } from "react";
 import { plural, shortOid } from "../../core/text.ts";
 import type { Acted, Row } from "../../server/view.ts";
 import { useTRPC, useTRPCClient } from "../client/api.tsx";
+import { useList } from "../client/live.ts";
+import { useStored } from "../client/stored.ts";
+import { Holds } from "../detail/holds.tsx";
 import { Button, type Look } from "../ui/button.tsx";
 import { Copyable, useCopy } from "../ui/copy.tsx";
 import { nameOf } from "../ui/format.ts";
@@ -20,6 +23,7 @@ export interface Asked {
 interface ConfirmProps extends Asked {
   verb: string;
   subject?: string;
+  disabled?: boolean;
   about: ReactNode;
   look?: Look;
   /** What cannot be undone starts on Cancel, so that stray typing and an Enter do not set it off. */
@@ -43,6 +47,7 @@ function Confirm(props: ConfirmProps): ReactNode {
       <Button
         type="submit"
         look={look}
+        disabled={props.disabled}
         autoFocus={focus === "confirm"}
         aria-busy={request.isPending}
         className="aria-busy:opacity-60"
@@ -69,8 +74,13 @@ function useClosing(verb: string, { onClose }: Asked): (acted: Acted) => void {
 }
 
 export function Restart(asked: Asked): ReactNode {
-  const [note, setNote] = useState("");
-  const restart = useMutation(useTRPC().watches.restart.mutationOptions({ onSuccess: useClosing("Restarted", asked) }));
+  const [note = "", setNote] = useStored(`draft note ${asked.rows[0].id}`);
+  const close = useClosing("Restarted", asked);
+  const onSuccess = (acted: Acted) => {
+    if (acted.failed.length === 0) setNote(undefined);
+    close(acted);
+  };
+  const restart = useMutation(useTRPC().watches.restart.mutationOptions({ onSuccess }));
   return (
     <Confirm
       {...asked}
@@ -82,11 +92,10 @@ export function Restart(asked: Asked): ReactNode {
     >
       <label className="block space-y-1.5">
         <span className="block font-medium">
-          Note for the next repair <span className="font-normal text-soft">(optional)</span>
+          Instruction for the agent <span className="font-normal text-soft">(optional)</span>
         </span>
         <textarea
           rows={3}
-          maxLength={4000}
           value={note}
           onChange={(event) => setNote(event.target.value)}
           placeholder="The test is right. Fix the parser instead."
@@ -100,9 +109,16 @@ export function Restart(asked: Asked): ReactNode {
 export function Remove(asked: Asked): ReactNode {
   const remove = useMutation(useTRPC().watches.remove.mutationOptions());
   const close = useClosing("Removed", asked);
-  const onSuccess = (acted: Acted) => {
-    asked.onRemoved(acted.done);
-    close(acted);
+  const onSuccess = ({ done, failed, kept }: Acted & { kept: string[] }) => {
+    const gone = done.filter((id) => !kept.includes(id));
+    const staying = asked.rows
+      .filter(({ id }) => kept.includes(id))
+      .map((row) => ({
+        id: row.id,
+        error: `${nameOf(row)} is stopped, but stays listed until you discard its unpushed work.`,
+      }));
+    asked.onRemoved(gone);
+    close({ done: gone, failed: [...failed, ...staying] });
   };
   return (
     <Confirm
@@ -117,9 +133,15 @@ export function Remove(asked: Asked): ReactNode {
 }
 
 export function Discard(asked: Asked): ReactNode {
-  const [{ id }] = asked.rows;
-  const held = useQuery(useTRPC().watch.heldWork.queryOptions({ id }, { gcTime: 0 })).data;
-  const discard = useMutation(useTRPC().watches.discard.mutationOptions({ onSuccess: asked.onClose }));
+  const [trpc, toast, [{ id }]] = [useTRPC(), useToast(), asked.rows];
+  // The row's words may be hours old, and a person may have worked there since.
+  const held = useQuery(trpc.watch.heldWork.queryOptions({ id }, { gcTime: 0 }));
+  const onSuccess = () => {
+    toast({ text: "Discarded." });
+    asked.onClose();
+  };
+  const discard = useMutation(trpc.watches.discard.mutationOptions({ onSuccess, onError: () => held.refetch() }));
+  const state = held.data ? `It holds ${held.data.text}.` : "It holds no such work any more.";
   return (
     <Confirm
       {...asked}
@@ -128,39 +150,66 @@ export function Discard(asked: Asked): ReactNode {
       subject="the unpushed work"
       look="danger"
       about="This deletes the worktree with what GitHub does not have. It cannot be undone."
+      disabled={!held.data || held.isFetching}
       request={discard}
-      onSubmit={() => discard.mutateAsync({ id, fingerprint: held?.fingerprint ?? "" })}
+      onSubmit={() => discard.mutateAsync({ id, fingerprint: held.data?.fingerprint ?? "" })}
     >
-      <p className="wrap-anywhere">It holds {held?.text ?? "…"}.</p>
+      {held.error ? (
+        <Failure text={held.error.message} />
+      ) : (
+        <p className="wrap-anywhere">{held.isFetching ? "Reading the worktree…" : state}</p>
+      )}
     </Confirm>
   );
 }
 
+function HoldsPassed({ holds, intro }: { holds: Row["holds"]; intro: string }): ReactNode {
+  return (
+    <div className="space-y-2">
+      <p className="font-medium">{intro}</p>
+      <div className="card">
+        <Holds holds={holds} />
+      </div>
+    </div>
+  );
+}
+
+const ALLOWS: Partial<Record<NonNullable<Row["reason"]>, string>> = {
+  outsider: "A repair may then run this commit's code on your machine, with your credentials.",
+  shared_branch: "The watch may then push to this branch, which others rely on.",
+  user_working: "The watch then goes ahead, although your own checkout has work on this branch.",
+};
+
 export function Allow(asked: Asked): ReactNode {
-  const [{ id, url, options, allow: head = "" }] = asked.rows;
+  const [{ id, url, options, holds, reason, allow: head = "" }] = asked.rows;
   const allow = useMutation(useTRPC().watches.allow.mutationOptions({ onSuccess: asked.onClose }));
+  const change = reason && ALLOWS[reason];
   return (
     <Confirm
       {...asked}
       verb="Allow"
       focus="cancel"
-      about="A repair may then run this commit's code on your machine, with your credentials. A later push is not covered."
+      about={`${change ?? "This commit is then merged as soon as it is ready."} A later push by someone else is not covered.`}
       request={allow}
       onSubmit={() => allow.mutateAsync({ id, head })}
     >
+      {holds.length > 0 && <HoldsPassed holds={holds} intro="This releases:" />}
       <p>
         <Link href={`${url}/files`} className="text-accent underline underline-offset-2">
           Read the changes
         </Link>{" "}
         up to <code className="chip">{shortOid(head)}</code> first.
       </p>
-      {options.merge && <p className="font-medium">Merge when ready is on, so this also lets the commit be merged.</p>}
+      {change && options.merge && (
+        <p className="font-medium">Merge when ready is on, so this also lets the commit be merged.</p>
+      )}
     </Confirm>
   );
 }
 
 export function Merge(asked: Asked): ReactNode {
-  const [{ id, title, head = "" }] = asked.rows;
+  const [{ id, title, holds, head = "" }] = asked.rows;
+  const hasGate = useList()?.header.mergeGate;
   const toast = useToast();
   const client = useTRPCClient();
   const [wanted] = useState(() => new AbortController());
@@ -183,7 +232,7 @@ export function Merge(asked: Asked): ReactNode {
       verb="Merge"
       focus="cancel"
       look="go"
-      about="The gate reads GitHub afresh, and merges only if every review thread is resolved and the head is still this commit."
+      about={`This reads GitHub afresh, and merges only if it is ready and the head is still this commit. ${hasGate ? "Every review thread must be resolved." : "Review threads are not checked, since mergeGate is off."}`}
       request={merge}
       onSubmit={() => merge.mutateAsync()}
       onAbort={onAbort}
@@ -191,7 +240,24 @@ export function Merge(asked: Asked): ReactNode {
       <p className="wrap-anywhere">
         <code className="chip">{shortOid(head)}</code> {title}
       </p>
+      {holds.length > 0 && <HoldsPassed holds={holds} intro="This merges it although it is held:" />}
     </Confirm>
+  );
+}
+
+export function MergeWhenReady(asked: Asked): ReactNode {
+  const change = useMutation(useTRPC().watches.setOptions.mutationOptions({ onSuccess: useClosing("Updated", asked) }));
+  return (
+    <Confirm
+      {...asked}
+      verb="Switch on"
+      subject={`merging for ${nameOf(asked.rows[0])}`}
+      focus="cancel"
+      look="go"
+      about="It is ready now. Unless something holds it, it is merged without asking again, perhaps at once."
+      request={change}
+      onSubmit={(ids) => change.mutateAsync({ ids, options: { merge: true } })}
+    />
   );
 }
 
@@ -208,6 +274,7 @@ export function TakeOver(asked: Asked): ReactNode {
         <div className="rounded-lg border bg-sunken py-1.5 pr-1.5 pl-3">
           <Copyable text={takeOver.data.command} what="command" />
         </div>
+        {takeOver.data.warning && <Failure text={takeOver.data.warning} />}
       </Modal>
     );
   }

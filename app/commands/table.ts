@@ -12,7 +12,8 @@ import {
 import type { Row } from "../../server/view.ts";
 import { isActive } from "../inbox/arrange.ts";
 
-export type Name = "refresh" | "restart" | "stop" | "remove" | "takeOver" | "allow" | "merge" | "discard" | "github";
+export type Name =
+  "refresh" | "restart" | "stop" | "remove" | "takeOver" | "allow" | "merge" | "mergeWhenReady" | "discard" | "github";
 
 interface Command {
   label: string;
@@ -41,6 +42,7 @@ export const COMMANDS: Record<Name, Command> = {
   takeOver: { label: "Take over", icon: TerminalIcon, key: "t", suits: isOpen },
   allow: { label: "Allow", icon: ShieldCheckIcon, key: "l", suits: (row) => row.allow !== undefined },
   merge: { label: "Merge", icon: GitMergeIcon, key: "m", suits: (row) => isOpen(row) && row.head !== undefined },
+  mergeWhenReady: { label: "Merge when ready", icon: GitMergeIcon },
   discard: { label: "Discard", icon: TrashIcon, suits: (row) => row.heldWork !== undefined && row.group !== "working" },
   github: { label: "Open on GitHub", icon: LinkExternalIcon, key: "o" },
 };

@@ -3,16 +3,24 @@ import type { ReactNode } from "react";
 import { ITEM_STATES, type OpenItem } from "../../core/readiness/status.ts";
 import type { Detail, Row } from "../../server/view.ts";
 import { useTRPC } from "../client/api.tsx";
+import type { Run } from "../commands/commands.tsx";
 import { useReport } from "../commands/report.ts";
 import { isOld } from "../inbox/arrange.ts";
 import { Copyable } from "../ui/copy.tsx";
 import { Hint, Link, Message } from "../ui/text.tsx";
 import { useNow } from "../ui/time.tsx";
-import { OptionToggles } from "../ui/toggle.tsx";
+import { OptionToggles, type Switches } from "../ui/toggle.tsx";
 import { Checks, StateIcon } from "./checks.tsx";
+import { Holds } from "./holds.tsx";
 import { Part } from "./part.tsx";
-import { Account, RepairView } from "./repair.tsx";
-import { Threads } from "./threads.tsx";
+import { RepairView } from "./repair.tsx";
+import { Findings, Threads } from "./threads.tsx";
+
+interface Props {
+  row: Row;
+  detail: Detail;
+  run: Run;
+}
 
 const ICONS = { blocked: "failing", pending: "running", unknown: "unknown" } as const;
 
@@ -49,14 +57,17 @@ function Fact({ name, children }: { name: string; children: ReactNode }): ReactN
   );
 }
 
-function Settings({ row, detail: { model, note, session, worktree } }: { row: Row; detail: Detail }): ReactNode {
+function Settings({ row, run, detail: { model, session, worktree } }: Props): ReactNode {
   const { onActed, onError } = useReport();
   const change = useMutation(useTRPC().watches.setOptions.mutationOptions({ onSuccess: onActed("Updated"), onError }));
+  const onChange = (options: Partial<Switches>) => {
+    if (options.merge && row.mergesAtOnce) run("mergeWhenReady", [row]);
+    else change.mutate({ ids: [row.id], options });
+  };
   return (
     <Part title="Watch" aside={`${row.repairs.used} of ${row.repairs.allowed} repairs used`}>
-      <OptionToggles options={row.options} onChange={(options) => change.mutate({ ids: [row.id], options })} />
+      <OptionToggles options={row.options} onChange={onChange} />
       <dl className="divide-y">
-        {note && <Fact name="Your note">{note}</Fact>}
         <Fact name="Model">{model ? `${model.provider}/${model.id} · thinking ${model.thinking}` : "None"}</Fact>
         {Object.entries({ "Session id": session?.id, "Session path": session?.path, Worktree: worktree }).map(
           ([name, text]) =>
@@ -71,13 +82,18 @@ function Settings({ row, detail: { model, note, session, worktree } }: { row: Ro
   );
 }
 
-export function Overview({ row, detail }: { row: Row; detail: Detail }): ReactNode {
+export function Overview({ row, detail, run }: Props): ReactNode {
   const { status, timeline } = detail;
   const old = isOld(row, useNow());
   const faded = old ? "grayscale" : "";
   const last = timeline.findLast((moment) => moment.repair);
   return (
     <div className="space-y-6">
+      {row.holds.length > 0 && (
+        <Part title="Holds" aside="Why it is not merged">
+          <Holds holds={row.holds} />
+        </Part>
+      )}
       <div className={faded}>
         <Part title="Open items" aside={old && status ? "From an old reading" : undefined}>
           {status?.openItems.map((item) => (
@@ -89,9 +105,7 @@ export function Overview({ row, detail }: { row: Row; detail: Detail }): ReactNo
       </div>
       {last?.repair && (
         <Part title="Latest repair">
-          <RepairView detail={detail} repair={last.repair} at={last.at} text={last.text}>
-            <Account id={row.id} from={last.at - last.repair.ms} to={last.at} />
-          </RepairView>
+          <RepairView detail={detail} repair={last.repair} at={last.at} text={last.text} />
         </Part>
       )}
       {detail.checks.length > 0 && (
@@ -99,8 +113,9 @@ export function Overview({ row, detail }: { row: Row; detail: Detail }): ReactNo
           <Checks detail={detail} />
         </div>
       )}
+      {status?.pr?.lifecycle === "open" && <Findings row={row} />}
       {status?.pr && <Threads row={row} />}
-      <Settings row={row} detail={detail} />
+      <Settings row={row} detail={detail} run={run} />
     </div>
   );
 }

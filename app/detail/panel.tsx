@@ -75,12 +75,12 @@ function Body({ row, tab, go, run }: Props): ReactNode {
           {row.title ?? nameOf(row)}
         </h2>
         <Branches detail={detail} />
-        <Verdict row={row} run={run} />
+        <Verdict row={row} run={run} note={detail?.note} />
       </div>
       <TabList labels={LABELS} className="px-3 sm:px-5" />
       <div className="relative min-h-[70dvh] shrink-0 sm:min-h-64 sm:flex-1">
         <Tabs.Content value="overview" className={SCROLLS}>
-          {detail ? <Overview row={row} detail={detail} /> : failure}
+          {detail ? <Overview row={row} detail={detail} run={run} /> : failure}
         </Tabs.Content>
         <Tabs.Content value="timeline" className={SCROLLS}>
           {detail ? <Timeline detail={detail} /> : failure}

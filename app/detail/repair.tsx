@@ -3,9 +3,9 @@ import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import type { Blocker } from "../../core/repair/repairer.ts";
 import { plural, shortOid } from "../../core/text.ts";
-import type { Repair } from "../../core/watch/record.ts";
-import type { Detail, Moment } from "../../server/view.ts";
-import { useTRPC, useTRPCClient } from "../client/api.tsx";
+import type { Repair, RepairState } from "../../core/watch/record.ts";
+import type { Detail } from "../../server/view.ts";
+import { useTRPC } from "../client/api.tsx";
 import { Patch } from "../ui/diff.tsx";
 import { Fold } from "../ui/fold.tsx";
 import { dollars, span } from "../ui/format.ts";
@@ -16,7 +16,7 @@ import { Ago } from "../ui/time.tsx";
 const BLOCKERS: Record<Blocker, string> = {
   ci_failing: "Failing checks",
   merge_conflicts: "Merge conflicts",
-  unresolved_conversations: "Review threads",
+  unresolved_conversations: "Review feedback",
   instruction: "Your instruction",
 };
 
@@ -29,21 +29,24 @@ function Changes({ id, repair }: { id: string; repair: Repair }): ReactNode {
   return <Patch text={data.text} files={repair.files} />;
 }
 
-function Confirmation({ verdict, repair }: Pick<Moment, "verdict"> & { repair: Repair }): ReactNode {
-  if (verdict?.cleared) return <span className="badge text-green">Confirmed by GitHub</span>;
-  if (verdict) return <span className="badge text-red">Not cleared</span>;
-  return <span className="badge text-soft">{repair.pushed.length > 0 ? "Not confirmed yet" : "Nothing pushed"}</span>;
+const STATES: Record<RepairState, [label: string, color: string]> = {
+  confirmed: ["Confirmed by GitHub", "text-green"],
+  failed: ["Not cleared", "text-red"],
+  superseded: ["The PR moved on before GitHub judged it", "text-soft"],
+  answered: ["Answered", "text-green"],
+  merged: ["Merged", "text-purple"],
+};
+
+export function StateBadge({ state, hasPushed }: { state?: RepairState; hasPushed: boolean }): ReactNode {
+  const [label, color] = state ? STATES[state] : [hasPushed ? "Not confirmed yet" : "Nothing pushed", "text-soft"];
+  return <span className={`badge ${color}`}>{label}</span>;
 }
 
-/** The agent's last words between two times, if the transcript's last page has them. */
-export function Account({ id, from, to }: { id: string; from: number; to: number }): ReactNode {
-  const client = useTRPCClient();
-  const { data } = useQuery({ queryKey: ["account", id, to], queryFn: () => client.watch.transcript.query({ id }) });
-  const reply = data?.entries.findLast(({ kind, at = 0 }) => kind === "reply" && at >= from && at <= to);
-  if (reply?.kind !== "reply") return null;
+export function Account({ words }: { words?: string }): ReactNode {
+  if (!words) return null;
   return (
-    <blockquote aria-label="The agent's account" className="my-2.5 last:mb-0.5 border-l-2 border-accent/40 pl-3">
-      <Markdown text={reply.body.text} />
+    <blockquote aria-label="The agent's account" className="my-2 border-l-2 border-accent/40 pl-3 last:mb-0.5">
+      <Markdown text={words} />
     </blockquote>
   );
 }
@@ -53,10 +56,9 @@ interface Props {
   repair: Repair;
   text: string;
   at?: number;
-  children?: ReactNode;
 }
 
-export function RepairView({ detail, repair, text, at, children }: Props): ReactNode {
+export function RepairView({ detail, repair, text, at }: Props): ReactNode {
   const { id, url } = detail.row;
   const verdict = detail.timeline.findLast((moment) => moment.verdict?.repairId === repair.id)?.verdict;
   // The log's words were written before GitHub answered, and for a clean repair they say nothing more.
@@ -66,7 +68,7 @@ export function RepairView({ detail, repair, text, at, children }: Props): React
       <div className="space-y-1.5 px-3 py-2.5">
         <div className="flex flex-wrap items-center gap-x-2 gap-y-1">
           <span className="font-medium">{BLOCKERS[repair.blocker]}</span>
-          <Confirmation verdict={verdict} repair={repair} />
+          <StateBadge state={verdict?.state} hasPushed={repair.pushed.length > 0} />
           <span className="ml-auto text-xs text-soft tabular-nums">
             {span(repair.ms)} · {repair.tokens.toLocaleString()} tokens · {dollars(repair.cost)}
             {at !== undefined && " · "}
@@ -78,7 +80,7 @@ export function RepairView({ detail, repair, text, at, children }: Props): React
             <Message text={text} />
           </p>
         )}
-        {children}
+        <Account words={repair.words} />
         {repair.pushed.map(({ oid, subject }) => (
           <p key={oid} className="flex items-center gap-2">
             <GitCommitIcon className="text-soft" />
@@ -91,7 +93,7 @@ export function RepairView({ detail, repair, text, at, children }: Props): React
         {repair.flagged.length > 0 && (
           <p className="flex gap-2 wrap-anywhere text-amber">
             <AlertIcon className="mt-0.5" />
-            It changed tests or workflows: {repair.flagged.join(", ")}
+            Look at this before it merges: {repair.flagged.join(", ")}
           </p>
         )}
       </div>

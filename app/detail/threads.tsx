@@ -1,4 +1,4 @@
-import { useQuery } from "@tanstack/react-query";
+import { type UseQueryResult, useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { plural } from "../../core/text.ts";
 import type { Row, Thread } from "../../server/view.ts";
@@ -21,9 +21,12 @@ const ORDER = Object.keys(COLORS);
 // Review bots follow their point with pages of HTML, which is better read on GitHub.
 const HIDDEN = /<!--|<details/;
 
-function ThreadView({ thread }: { thread: Thread }): ReactNode {
-  const { path, line, url, severity, isOutdated, author, body, replies } = thread;
-  const [point = "", ...rest] = body.text.split(HIDDEN);
+type Remark = Pick<Thread, "url" | "severity" | "author" | "line"> &
+  Partial<Pick<Thread, "path" | "isOutdated" | "replies">>;
+
+function RemarkView({ remark, text }: { remark: Remark; text: string }): ReactNode {
+  const { path = "On GitHub", line, url, severity, isOutdated, author, replies = 0 } = remark;
+  const [point = "", ...rest] = text.split(HIDDEN);
   return (
     <article className="space-y-1.5 px-3 py-2.5">
       <div className="flex items-center gap-2 text-xs text-soft">
@@ -37,7 +40,7 @@ function ThreadView({ thread }: { thread: Thread }): ReactNode {
           {replies > 0 && ` · ${plural(replies + 1, "comment")}`}
         </span>
       </div>
-      <Markdown text={point.trim() ? point : body.text} />
+      <Markdown text={point.trim() ? point : text} />
       {point.trim() && rest.length > 0 && (
         <Link href={url} className="inline-block py-1 text-xs text-accent">
           Read the rest on GitHub
@@ -47,21 +50,43 @@ function ThreadView({ thread }: { thread: Thread }): ReactNode {
   );
 }
 
-function Some({ row, resolved }: { row: Row; resolved: boolean }): ReactNode {
-  const client = useTRPCClient();
-  // Each read spends the rate limit, so the threads are kept until the row hints that they changed.
-  const { data, error } = useQuery({
-    queryKey: ["github", "threads", row.id, row.head, row.openThreads],
-    queryFn: ({ signal }) => client.watch.threads.query({ id: row.id }, { signal }),
+/** Each read spends the rate limit, so it is kept until the row hints at a change, or Refresh now is pressed. */
+function useFromGitHub<T>(name: string, row: Row, read: (signal: AbortSignal) => Promise<T>): UseQueryResult<T> {
+  return useQuery({
+    queryKey: ["github", name, row.id, row.head, row.threadsStamp, row.unreadable],
+    queryFn: ({ signal }) => read(signal),
     staleTime: 60_000,
   });
+}
+
+export function Findings({ row }: { row: Row }): ReactNode {
+  const { watch } = useTRPCClient();
+  const { data, error } = useFromGitHub("findings", row, (signal) => watch.findings.query({ id: row.id }, { signal }));
+  if (!error && !data?.length) return null;
+  return (
+    <Part title="Findings outside threads">
+      {error && <Failure text={error.message} />}
+      {data?.map(({ id, title, body, severity, ...finding }) => (
+        <RemarkView
+          key={id}
+          remark={{ ...finding, severity: severity === "Critical" ? "critical" : "major" }}
+          text={body.includes(title) ? body : `**${title}**\n\n${body}`}
+        />
+      ))}
+    </Part>
+  );
+}
+
+function Some({ row, resolved }: { row: Row; resolved: boolean }): ReactNode {
+  const { watch } = useTRPCClient();
+  const { data, error } = useFromGitHub("threads", row, (signal) => watch.threads.query({ id: row.id }, { signal }));
   if (error) return <Failure text={error.message} />;
   if (!data) return <Hint>Asking GitHub…</Hint>;
   const threads = data
     .filter((thread) => thread.isResolved === resolved)
     .sort((a, b) => ORDER.indexOf(a.severity) - ORDER.indexOf(b.severity));
   return threads.length > 0 ? (
-    threads.map((thread) => <ThreadView key={thread.id} thread={thread} />)
+    threads.map((thread) => <RemarkView key={thread.id} remark={thread} text={thread.body.text} />)
   ) : (
     <Hint>None.</Hint>
   );

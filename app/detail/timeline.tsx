@@ -23,8 +23,8 @@ const ICONS: Record<Moment["kind"], ReactNode> = {
   repair: <ToolsIcon size={12} className="text-accent" />,
   verdict: <CheckIcon size={14} className="text-green" />,
   needs_you: <AlertIcon size={12} className="text-red" />,
-  merged: <GitMergeIcon />,
   control: <PersonIcon size={12} />,
+  merged: <GitMergeIcon size={12} className="text-purple" />,
   gate: <ShieldIcon size={12} className="text-purple" />,
 };
 
@@ -33,7 +33,11 @@ function MomentView({ moment, detail }: { moment: Moment; detail: Detail }): Rea
   return (
     <li className="relative flex gap-3 pb-3 before:absolute before:inset-y-0 before:left-[11.5px] before:border-l before:border-edge last:before:hidden">
       <span className="relative flex size-6 shrink-0 items-center justify-center rounded-full border border-edge bg-page text-soft">
-        {verdict?.cleared === false ? <XIcon size={14} className="text-red" /> : ICONS[kind]}
+        {verdict?.state === "failed" ? (
+          <XIcon size={14} className="text-red" />
+        ) : (
+          ICONS[verdict?.state === "superseded" ? "status" : kind]
+        )}
       </span>
       <div className="min-w-0 flex-1 pt-0.5">
         <div className="flex items-baseline justify-between gap-3">

@@ -1,4 +1,4 @@
-import { GROUPS, type Group, type Row } from "../../server/view.ts";
+import { GROUPS, type Group, type List, type Row } from "../../server/view.ts";
 import { nameOf, repositoryOf } from "../ui/format.ts";
 
 export interface Filter {
@@ -39,6 +39,14 @@ export function isActive({ group }: Row): boolean {
 
 // A quiet PR is confirmed once a minute, so this is three missed readings.
 const OLD_MS = 180_000;
+
+/** A read that hangs has not failed yet, but its rows must not pass for current meanwhile. */
+export function withSlowReads({ header, rows }: List): Row[] {
+  return rows.map((row) => {
+    const slow = header.faults.find(({ kind, host }) => kind === "slow" && host === row.host);
+    return slow ? { ...row, unreadable: row.unreadable ?? slow.text } : row;
+  });
+}
 
 export function isOld({ readAt, unreadable, group }: Row, now: number): boolean {
   return group !== "done" && (readAt === undefined || unreadable !== undefined || now - readAt > OLD_MS);

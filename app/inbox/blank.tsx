@@ -1,6 +1,7 @@
 import { GitPullRequestIcon, type Icon, KeyIcon, PlusIcon } from "@primer/octicons-react";
 import type { ReactNode } from "react";
 import type { Source } from "../add/add.tsx";
+import { useHowToStart } from "../client/live.ts";
 import { Button, Kbd } from "../ui/button.tsx";
 import { Message } from "../ui/text.tsx";
 
@@ -58,7 +59,7 @@ export function Locked({ hadToken }: { hadToken: boolean }): ReactNode {
       <Blank
         icon={KeyIcon}
         title={hadToken ? "This token is no longer valid" : "This page needs its token"}
-        text="Run `/merge-ready watch-ui` in Pi, or `merge-ready ui` in a terminal, and open the whole address that it prints."
+        text={`To get in, ${useHowToStart()}, and open the whole address that it prints.`}
       />
     </main>
   );

@@ -13,14 +13,14 @@ import { Spinner } from "../ui/spinner.tsx";
 import { useNow } from "../ui/time.tsx";
 import { isOld } from "./arrange.ts";
 
-export const GROUP_LOOKS: Record<Group, { label: string; icon: ReactNode; color: string }> = {
-  needs_you: { label: "Needs you", icon: <AlertFillIcon size={14} className="m-px" />, color: "text-red" },
-  working: { label: "Agent working", icon: <Spinner />, color: "text-accent" },
-  waiting: { label: "Waiting", icon: <ClockIcon />, color: "text-yellow" },
-  ready: { label: "Ready", icon: <CheckCircleFillIcon />, color: "text-green" },
-  stale: { label: "Stale", icon: <IssueDraftIcon />, color: "text-soft" },
-  stopped: { label: "Stopped", icon: <CircleSlashIcon />, color: "text-soft" },
-  done: { label: "Done", icon: <ArchiveIcon />, color: "text-soft" },
+const GROUP_LOOKS: Record<Group, { icon: ReactNode; color: string }> = {
+  needs_you: { icon: <AlertFillIcon size={14} className="m-px" />, color: "text-red" },
+  working: { icon: <Spinner />, color: "text-accent" },
+  waiting: { icon: <ClockIcon />, color: "text-yellow" },
+  ready: { icon: <CheckCircleFillIcon />, color: "text-green" },
+  stale: { icon: <IssueDraftIcon />, color: "text-soft" },
+  stopped: { icon: <CircleSlashIcon />, color: "text-soft" },
+  done: { icon: <ArchiveIcon />, color: "text-soft" },
 };
 
 const MERGED = { icon: <GitMergeIcon />, color: "text-purple" };

@@ -11,12 +11,14 @@ const SHEET: Record<string, [what: string, ...caps: string[]][]> = {
     ["Deselect, close or clear", "Esc"],
     ["Overview, timeline, transcript", "1", "2", "3"],
     ["Filter", "/"],
+    ["What happened", "W"],
     ["Select", "X"],
     ["Select all", "Shift", "X"],
-    ["Confirm a dialog", "Ctrl or ⌘", "Enter"],
+    ["Confirm or send", "Ctrl or ⌘", "Enter"],
   ],
   Act: [
     ["Add PRs", "A"],
+    ["Ask or answer the agent", "I"],
     ...Object.values(COMMANDS).flatMap(({ label, key }) => (key ? [[label, ...capsOf(key)] as [string]] : [])),
   ],
 };

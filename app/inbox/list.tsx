@@ -1,16 +1,16 @@
 import { TriangleDownIcon } from "@primer/octicons-react";
 import type { ReactNode } from "react";
+import { HEADINGS } from "../../core/watch/groups.ts";
 import { Button } from "../ui/button.tsx";
 import { NO_FILTER, type Section } from "./arrange.ts";
 import { Blank } from "./blank.tsx";
 import type { Browse } from "./browse.ts";
 import { FigureNames } from "./figures.tsx";
-import { GROUP_LOOKS } from "./groups.tsx";
 import { RowView } from "./row.tsx";
 
 function Heading({ section: { group, rows }, browse }: { section: Section; browse: Browse }): ReactNode {
   const open = !browse.folded.has(group);
-  const { label } = GROUP_LOOKS[group];
+  const label = HEADINGS[group];
   const all = rows.every((row) => browse.picked.includes(row));
   return (
     <div className="group sticky top-0 z-10 flex h-8 items-center border-b bg-sunken pr-4">
@@ -51,7 +51,7 @@ export function ListView({ browse, openId }: { browse: Browse; openId?: string }
     );
   }
   return sections.map((section) => (
-    <section key={section.group} aria-label={GROUP_LOOKS[section.group].label}>
+    <section key={section.group} aria-label={HEADINGS[section.group]}>
       <Heading section={section} browse={browse} />
       {!folded.has(section.group) && (
         <ul>

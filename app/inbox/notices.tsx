@@ -4,6 +4,7 @@ import type { ReactNode } from "react";
 import { plural } from "../../core/text.ts";
 import type { Header, List } from "../../server/view.ts";
 import { useTRPC } from "../client/api.tsx";
+import { useHowToStart } from "../client/live.ts";
 import { useReport } from "../commands/report.ts";
 import { Button } from "../ui/button.tsx";
 import { span, timeOfDay } from "../ui/format.ts";
@@ -13,8 +14,8 @@ import { useNow } from "../ui/time.tsx";
 const FAULTS: Record<Header["faults"][number]["kind"], string> = {
   login: "Not signed in",
   rate_limit: "Rate limited",
-  slow: "GitHub is not answering",
   outage: "GitHub is unreachable",
+  slow: "GitHub is slow",
 };
 
 interface Props {
@@ -54,7 +55,7 @@ function Troubles({ list: { header, rows } }: { list: List }): ReactNode {
     <>
       {header.faults.map(({ host, kind, text, until }) => (
         <Notice
-          key={host + kind}
+          key={host + text}
           title={FAULTS[kind]}
           text={kind === "rate_limit" ? `Watching on ${host} goes on by itself then. There is nothing to do.` : text}
           until={until}
@@ -88,13 +89,11 @@ function Troubles({ list: { header, rows } }: { list: List }): ReactNode {
   );
 }
 
-const LOST =
-  "What you see may be out of date. This page keeps trying; if the supervisor has stopped, run `/merge-ready watch-ui`.";
-
 export function Notices({ list, lost }: { list?: List; lost: boolean }): ReactNode {
+  const advice = `What you see may be out of date. This page keeps trying. If the supervisor has stopped, ${useHowToStart()}.`;
   return (
     <section aria-label="Notices" aria-live="polite" className="max-h-[40vh] shrink-0 overflow-y-auto">
-      {lost ? <Notice severe title="Connection lost" text={LOST} /> : list && <Troubles list={list} />}
+      {lost ? <Notice severe title="Connection lost" text={advice} /> : list && <Troubles list={list} />}
     </section>
   );
 }

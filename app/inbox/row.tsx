@@ -3,6 +3,7 @@ import type { Row } from "../../server/view.ts";
 import { hrefOf } from "../client/address.ts";
 import { nameOf } from "../ui/format.ts";
 import { PrName } from "../ui/text.tsx";
+import { OptionBadges } from "../ui/toggle.tsx";
 import { Figures } from "./figures.tsx";
 import { RowIcon } from "./groups.tsx";
 
@@ -26,11 +27,6 @@ export function linkId(id: string): string {
   return `row-${id}`;
 }
 
-/** The rest is the remedy, which the details show. */
-function firstSentence(text: string): string {
-  return text.replace(/\.(?: [A-Z].*)?$/, "");
-}
-
 export const RowView = memo(function RowView(props: Props): ReactNode {
   const { row, isOpen, isCursor, isPicked, isTabStop, onOpen, onCursor, onPick } = props;
   const tabIndex = isTabStop ? 0 : -1;
@@ -43,7 +39,7 @@ export const RowView = memo(function RowView(props: Props): ReactNode {
   const surface = isOpen || isPicked ? "bg-chosen" : isCursor ? "bg-hover" : "hover:bg-sunken";
   return (
     <li
-      className={`group flex h-14 scroll-mt-8 scroll-mb-16 border-b [content-visibility:auto] @5xl:h-10 ${surface} ${isCursor ? "shadow-[inset_2px_0_var(--color-accent)]" : ""}`}
+      className={`group flex h-14 @max-md:h-18 scroll-mt-8 scroll-mb-16 border-b [content-visibility:auto] @5xl:h-10 ${surface} ${isCursor ? "shadow-[inset_2px_0_var(--color-accent)]" : ""}`}
     >
       <label className="flex w-9 shrink-0 justify-end pt-3 pr-2.5 @5xl:pt-3.25">
         <input
@@ -77,16 +73,16 @@ export const RowView = memo(function RowView(props: Props): ReactNode {
           >
             {row.title ?? nameOf(row)}
           </span>
-          {row.options.reviews && <span className="badge text-soft">reviews</span>}
-          {row.options.merge && <span className="badge text-purple">merge</span>}
+          {row.question && <span className="badge text-accent">question</span>}
+          <OptionBadges {...row} />
           {row.heldWork && <span className="badge text-amber">unpushed</span>}
         </span>
         <span className="col-span-3 col-start-2 flex min-w-0 items-center gap-3 @5xl:col-span-1 @5xl:col-start-4">
           <span
-            title={firstSentence(row.text)}
-            className={`flex-1 truncate ${row.group === "needs_you" ? "" : "text-soft"} @max-5xl:text-xs`}
+            title={row.brief}
+            className={`line-clamp-1 flex-1 wrap-anywhere @max-5xl:text-xs @max-md:line-clamp-2 ${row.group === "needs_you" ? "" : "text-soft"}`}
           >
-            {firstSentence(row.text)}
+            {row.brief}
           </span>
           <Figures row={row} />
         </span>

@@ -1,20 +1,12 @@
-import { ChevronDownIcon, PersonIcon, SearchIcon } from "@primer/octicons-react";
+import { ChevronDownIcon, SearchIcon } from "@primer/octicons-react";
 import { type KeyboardEvent, type ReactNode, useRef } from "react";
 import type { List } from "../../server/view.ts";
 import { useKeys } from "../client/keys.ts";
-import { Button, Kbd } from "../ui/button.tsx";
+import { Kbd } from "../ui/button.tsx";
 import { repositoryOf } from "../ui/format.ts";
 import type { Browse } from "./browse.ts";
 
-export function Toolbar({
-  list,
-  browse,
-  onFollowing,
-}: {
-  list: List;
-  browse: Browse;
-  onFollowing: () => void;
-}): ReactNode {
+export function Toolbar({ list, browse }: { list: List; browse: Browse }): ReactNode {
   const { filter, setFilter } = browse;
   const input = useRef<HTMLInputElement>(null);
   const repositories = new Set([...list.rows.map(repositoryOf), filter.repository].filter(Boolean).sort());
@@ -39,14 +31,13 @@ export function Toolbar({
           onKeyDown={onKeyDown}
           className="min-w-0 flex-1 text-ink outline-none"
         />
-        {!filter.text && <Kbd>/</Kbd>}
+        {!filter.text && (
+          <span className="pointer-coarse:hidden">
+            <Kbd>/</Kbd>
+          </span>
+        )}
       </label>
       <span className="ml-auto" />
-      {list.header.following && (
-        <Button look="quiet" icon={PersonIcon} onClick={onFollowing}>
-          Following my PRs
-        </Button>
-      )}
       <div className="relative">
         <select
           aria-label="Repository"
@@ -59,7 +50,10 @@ export function Toolbar({
             <option key={name}>{name}</option>
           ))}
         </select>
-        <ChevronDownIcon size={14} className="pointer-events-none absolute top-1.75 right-2 text-soft" />
+        <ChevronDownIcon
+          size={14}
+          className="pointer-events-none absolute top-1/2 right-2 -translate-y-1/2 text-soft"
+        />
       </div>
     </search>
   );

@@ -3,6 +3,7 @@ import {
   BellSlashIcon,
   DeviceDesktopIcon,
   GitMergeIcon,
+  LogIcon,
   MoonIcon,
   PlusIcon,
   QuestionIcon,
@@ -22,6 +23,7 @@ function Usage({ header: { today, rateLimit } }: { header: Header }): ReactNode 
       <p title={`In the last 24 hours, of ${today.allowed} allowed`}>
         <b className={figure}>{today.repairs}</b> {today.repairs === 1 ? "repair" : "repairs"} today ·{" "}
         <b className={figure}>{dollars(today.cost)}</b>
+        {today.maxCost !== undefined && ` of ${dollars(today.maxCost)}`}
       </p>
       {rateLimit && (
         <p
@@ -65,7 +67,13 @@ function Theme(): ReactNode {
   return <IconButton icon={icon} label={`Theme: ${theme}`} onClick={() => setTheme(next)} />;
 }
 
-export function Top({ header, onAdd, onHelp }: { header?: Header; onAdd: () => void; onHelp: () => void }): ReactNode {
+export function Top({
+  header,
+  onOpen,
+}: {
+  header?: Header;
+  onOpen: (sheet: "urls" | "help" | "report") => void;
+}): ReactNode {
   return (
     <header className="flex h-12 shrink-0 items-center gap-1 border-b pr-3 pl-3.5">
       <h1 className="mr-2 flex items-center gap-2 font-semibold whitespace-nowrap">
@@ -81,10 +89,16 @@ export function Top({ header, onAdd, onHelp }: { header?: Header; onAdd: () => v
       )}
       <span className="flex-1" />
       {header && <Usage header={header} />}
+      <IconButton icon={LogIcon} label="What happened" onClick={() => onOpen("report")} />
       <Bell />
       <Theme />
-      <IconButton icon={QuestionIcon} label="Keyboard shortcuts" onClick={onHelp} className="max-sm:hidden" />
-      <Button look="primary" icon={PlusIcon} disabled={!header} onClick={onAdd} className="ml-1.5">
+      <IconButton
+        icon={QuestionIcon}
+        label="Keyboard shortcuts"
+        onClick={() => onOpen("help")}
+        className="max-sm:hidden"
+      />
+      <Button look="primary" icon={PlusIcon} disabled={!header} onClick={() => onOpen("urls")} className="ml-1.5">
         Add PRs
       </Button>
     </header>

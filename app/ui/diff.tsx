@@ -1,6 +1,7 @@
 import { memo, type ReactNode } from "react";
+import { isGenerated } from "../../core/git/flags.ts";
 import { Fold } from "./fold.tsx";
-import { isGenerated, type PatchPart, partsOf, type Run, runsOf } from "./patch.ts";
+import { type PatchPart, partsOf, type Run, runsOf } from "./patch.ts";
 import { Hint } from "./text.tsx";
 
 const LOOKS: Record<Run["kind"], string> = {

@@ -35,7 +35,7 @@ export function Modal({ title, about, wide, onClose, onSubmit, footer, children 
               </div>
               {children}
             </div>
-            {footer && <div className="flex items-center justify-end gap-2 border-t px-5 py-3">{footer}</div>}
+            {footer && <div className="flex flex-wrap items-center justify-end gap-2 border-t px-5 py-3">{footer}</div>}
           </Form>
           <IconButton
             icon={XIcon}

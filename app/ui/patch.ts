@@ -63,10 +63,3 @@ export function partsOf(patch: string): PatchPart[] {
   const texts = patch.split(/(?<=^|\n)(?=diff --|commit [0-9a-f]{40,}\n)/);
   return texts.filter((text) => /^(?:diff --|commit )/.test(text)).map(partOf);
 }
-
-const GENERATED =
-  /[.-]lock(?:\.json|\.ya?ml|\.hcl|b|file)?$|(?:^|\/)(?:go\.sum|npm-shrinkwrap\.json|Package\.resolved)$|\.min\.(?:js|css)$|\.(?:js|css)\.map$|\.pb\.go$|_pb2\.py$|[./]generated[./]|(?:^|\/)(?:dist|vendor|__generated__)\//;
-
-export function isGenerated(path: string): boolean {
-  return GENERATED.test(path);
-}

@@ -10,7 +10,7 @@ interface Props {
   onChange: (on: boolean) => void;
 }
 
-export function Toggle({ label, flag, about, on, onChange }: Props): ReactNode {
+function Toggle({ label, flag, about, on, onChange }: Props): ReactNode {
   const id = useId();
   return (
     <div className="flex items-center gap-4 px-3 py-2">
@@ -35,25 +35,37 @@ export function Toggle({ label, flag, about, on, onChange }: Props): ReactNode {
   );
 }
 
-export function OptionToggles(props: {
-  options: Partial<Options>;
-  onChange: (change: Partial<Options>) => void;
-}): ReactNode {
+export type Switches = Pick<Options, "reviews" | "merge">;
+
+export const SWITCHES_OFF: Switches = { reviews: false, merge: false };
+
+export function OptionBadges({ options, willMerge }: { options: Switches; willMerge?: boolean }): ReactNode {
+  return (
+    <>
+      {options.reviews && <span className="badge text-soft">reviews</span>}
+      {(options.merge || willMerge) && (
+        <span className="badge text-purple">{willMerge ? "about to merge" : "merge"}</span>
+      )}
+    </>
+  );
+}
+
+export function OptionToggles(props: { options: Switches; onChange: (change: Partial<Switches>) => void }): ReactNode {
   const { options, onChange } = props;
   return (
     <>
       <Toggle
         label="Work review threads"
         flag="--reviews"
-        about="The agent fixes or answers Critical, Major and untagged threads by trusted reviewers."
-        on={options.reviews ?? false}
+        about="The agent fixes or answers what trusted reviewers raise, where that blocks the merge."
+        on={options.reviews}
         onChange={(reviews) => onChange({ reviews })}
       />
       <Toggle
         label="Merge when ready"
         flag="--merge"
         about="Merges by itself once reviewers have finished, even over Minor and Nitpick threads."
-        on={options.merge ?? false}
+        on={options.merge}
         onChange={(merge) => onChange({ merge })}
       />
     </>

@@ -22,6 +22,8 @@ export const Start = z.object({
   ui: z.string(),
   edition: Edition,
   simulated: z.boolean(),
+  /** What shows the page's address again. */
+  command: z.string(),
   /** Run by `merge-ready serve`, and not started in the background by a launch. */
   isService: z.boolean(),
   /** The port that it must have. */

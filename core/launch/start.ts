@@ -2,13 +2,13 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { closeSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { portableEnv } from "../env.ts";
+import { findProgram, portableEnv } from "../env.ts";
 import { readText } from "../files.ts";
 import { holderOf, takeLock } from "../lock.ts";
 import { agentDirOf, type Env, packageRoot, stateDir } from "../paths.ts";
 import { checkLauncher, type Launcher } from "../repair/launcher.ts";
 import type { ModelChoice } from "../repair/repairer.ts";
-import { oneLine } from "../text.ts";
+import { oneLine, shellWord } from "../text.ts";
 import { type Address, liveAddress, supervisorPaths } from "./address.ts";
 import { connect, type Running } from "./client.ts";
 import { ownEdition, supersedes } from "./edition.ts";
@@ -25,6 +25,8 @@ export interface Launch {
   model?: ModelChoice;
   /** Labels the page as the demo. */
   simulated?: boolean;
+  /** What the user ran for this launch, where that is not the command in Pi. The page names it. */
+  command?: string;
   /** Told of what takes more than a moment. */
   progress?: Progress;
 }
@@ -64,11 +66,11 @@ async function awaitAddress(agentDir: string, child: ChildProcess): Promise<Addr
 }
 
 async function start(launch: Launch, handover: Handover): Promise<Launched> {
-  const { agentDir, simulated = false, progress = () => {} } = launch;
+  const { agentDir, simulated = false, command = "/merge-ready watch-ui", progress = () => {} } = launch;
   const { env, launcher, model } = handover;
   const before = liveAddress(agentDir);
   const ui = await ensureUi(agentDir, env, progress);
-  const child = spawnSupervisor({ agentDir, ui, edition: ownEdition(), simulated, isService: false }, env);
+  const child = spawnSupervisor({ agentDir, ui, edition: ownEdition(), simulated, command, isService: false }, env);
   try {
     // The supervisor loads meanwhile, and changes nothing until it has the handover.
     if (launcher && model) await checkLauncher(launcher, model);
@@ -127,6 +129,12 @@ export async function launchSupervisor(launch: Launch): Promise<Launched> {
   return (await reuse(agentDir, handover)) ?? whileLaunching(agentDir, progress, reuseOrStart);
 }
 
+/** `merge-ready ui`, which a clone or an install by Pi does not put on the PATH. */
+export function shellCommand(env: Env): string {
+  const script = shellWord(join(packageRoot, "bin", "merge-ready.mjs"));
+  return findProgram("merge-ready", env) ? "merge-ready ui" : `node ${script} ui`;
+}
+
 /** A launch from outside Pi. A supervisor that can repair is left as it is; any other gets the `pi` on the PATH. */
 export async function launchFromShell(given: Env, progress: Progress): Promise<Launched> {
   const agentDir = agentDirOf(given);
@@ -134,7 +142,7 @@ export async function launchFromShell(given: Env, progress: Progress): Promise<L
   if (running && (running.how !== "reused" || (await hasModel(running)))) return running;
   const env = portableEnv(given, process.cwd());
   const { text, ...pi } = await findPi(env);
-  const launched = await launchSupervisor({ agentDir, env, progress, ...pi });
+  const launched = await launchSupervisor({ agentDir, env, progress, command: shellCommand(env), ...pi });
   progress(text);
   return launched;
 }

@@ -62,6 +62,7 @@ export function listWatches(agentDir: string): Listed[] {
 export interface Report {
   /** Epoch ms, as is every `at`. */
   since: number;
+  until: number;
   merged: (Pr & { at: number })[];
   /** `state` is absent while GitHub has yet to judge it. `words` are the agent's own. */
   repairs: (Pr & {
@@ -93,7 +94,7 @@ export function reportSince(agentDir: string, given?: number): Report {
   const stored = readRecords(agentDir);
   const needsYou = listOf(stored).filter(({ group }) => group === "needs_you");
   const flakes = listFlakes(agentDir).filter(({ lastAt }) => lastAt >= since);
-  const report: Report = { since, merged: [], repairs: [], needsYou, flakes, cost: 0, tokens: 0 };
+  const report: Report = { since, until: Date.now(), merged: [], repairs: [], needsYou, flakes, cost: 0, tokens: 0 };
   for (const one of stored) {
     // A file's time is coarser than an event's.
     if ((statSync(one.paths.events, { throwIfNoEntry: false })?.mtimeMs ?? 0) < since - 2000) continue;

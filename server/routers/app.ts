@@ -21,7 +21,10 @@ const supervisor = router({
   report: procedure
     .input(z.object({ since: z.number().optional() }).default({}))
     .query(({ ctx, input }) => ctx.supervisor.report(input.since)),
-  markSeen: procedure.mutation(({ ctx }) => ctx.supervisor.markSeen()),
+  /** `at` is the `until` of the report that was read, so that nothing later is passed over. */
+  markSeen: procedure
+    .input(z.object({ at: z.number().optional() }).default({}))
+    .mutation(({ ctx, input }) => ctx.supervisor.markSeen(input.at)),
 });
 
 export const appRouter = router({

@@ -93,6 +93,9 @@ const InScope = HowToAdd.extend({ scope: Scope.prefault({}) });
 export const mine = router({
   list: procedure.query(({ ctx }) => ctx.supervisor.adder.listMine()),
   add: procedure.input(InScope).mutation(({ ctx, input }) => ctx.supervisor.adder.addMine(input)),
+  setOptions: procedure
+    .input(z.object({ options: SomeOptions }))
+    .mutation(({ ctx, input }) => ctx.supervisor.setFollowingOptions(input.options)),
   follow: procedure.input(InScope.extend({ on: z.boolean() })).mutation(({ ctx, input: { on, options, scope } }) => {
     return ctx.supervisor.follow(on ? { ...Options.parse(options), scope } : undefined);
   }),

@@ -8,6 +8,25 @@ const REQUIRED = ["build", "lint", "test", "typecheck"];
 const OPTIONAL = ["bundle size", "preview"];
 const BOT = "coderabbitai[bot]";
 
+/** A review's body, in CodeRabbit's format. */
+export const OUTSIDE_THREADS = `**Actionable comments posted: 0**
+
+<details>
+<summary>⚠️ Outside diff range comments (1)</summary><blockquote>
+
+<details>
+<summary>src/refund.ts (1)</summary><blockquote>
+
+\`88-94\`: _⚠️ Potential issue_ | _🟠 Major_
+
+**A retried refund is charged twice.**
+
+The request is sent again after a timeout, with a new idempotency key.
+
+</blockquote></details>
+
+</blockquote></details>`;
+
 function later(seconds: number, change: () => unknown): void {
   setTimeout(change, seconds * 1000).unref();
 }
@@ -83,7 +102,17 @@ function ready(api: Repo, design: Repo): Pull[] {
   return [index, focus].map(approved);
 }
 
-export function openBackdrop(github: GitHub): { watched: Pull[]; stopped: Pull } {
+/** These are set to merge: two are held, and one lands after its quiet minutes. */
+function merging(api: Repo, design: Repo): Pull[] {
+  const refunds = open(api, { number: 2212, title: "Retry refunds that time out", branch: "refund-retries" });
+  refunds.review("COMMENTED", BOT, OUTSIDE_THREADS);
+  const logo = open(design, { number: 322, title: "Switch to the new logo", branch: "new-logo" });
+  logo.label("do not merge");
+  const icons = open(design, { number: 325, title: "Add the missing arrow icons", branch: "arrow-icons" });
+  return [refunds, logo, icons].map(approved);
+}
+
+export function openBackdrop(github: GitHub): { watched: Pull[]; toMerge: Pull[]; stopped: Pull } {
   const rules = [{ checks: REQUIRED, approvals: 1 }];
   const api = github.repo("acme/api", { rules });
   const design = github.repo("acme/design-system", { rules });
@@ -96,6 +125,7 @@ export function openBackdrop(github: GitHub): { watched: Pull[]; stopped: Pull }
   open(design, { number: 326, title: "Add a compact table density", branch: "compact-table" });
   return {
     watched: [...needingTheUser(api, design), ...waiting(api, design), ...ready(api, design), merged],
+    toMerge: merging(api, design),
     stopped: open(design, { number: 297, title: "Try container queries in the grid", branch: "container-queries" }),
   };
 }

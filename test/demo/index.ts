@@ -1,5 +1,6 @@
 import { openPage } from "../../core/launch/client.ts";
 import { stopSupervisor } from "../../core/launch/stop.ts";
+import type { Pull } from "../github/pull.ts";
 import { launchOn } from "../support/launch.ts";
 import { until } from "../support/until.ts";
 import { startWorld, type World } from "../support/world.ts";
@@ -21,11 +22,13 @@ async function stage(world: World) {
   machine.env.GH_TOKEN = github.token();
   const [repairs, running] = await Promise.all([
     openRepairs(world),
-    launchOn(machine, { simulated: true, progress: console.log }),
+    launchOn(machine, { simulated: true, command: "npm run demo", progress: console.log }),
   ]);
-  const { watched, stopped } = openBackdrop(github);
-  const add = (urls: string[]) => running.api.watches.add.mutate({ urls, options: {} });
-  await add([...repairs, ...watched, stopped].map((pull) => pull.url));
+  const { watched, toMerge, stopped } = openBackdrop(github);
+  const add = (pulls: Pull[], merge: boolean) =>
+    running.api.watches.add.mutate({ urls: pulls.map(({ url }) => url), options: { merge } });
+  await add([...repairs, ...watched, stopped], false);
+  await add(toMerge, true);
   const stop = async () => {
     const { rows } = await running.api.watches.list.query();
     const row = rows.find(({ url, readAt }) => url === stopped.url && readAt);

@@ -8,6 +8,8 @@ import type { World } from "../support/world.ts";
 interface Story {
   pull: Pull;
   steps: Reply[];
+  /** What it does when the user writes to it. */
+  whenAsked?: Reply[];
 }
 
 const TEST = "node test/total.mjs";
@@ -96,11 +98,22 @@ function missingSecret(repo: Repo): Story {
   const steps = [
     bash("cat deploy/preview.sh"),
     say(
-      "I changed nothing. The `preview` job needs the secret `PAYMENTS_SANDBOX_KEY`, which the repository does not have. Only you can add it.",
+      "The `preview` job needs the secret `PAYMENTS_SANDBOX_KEY`, which the repository does not have. Will you add it, or should previews use the fake gateway when it is missing?",
     ),
   ];
+  const whenAsked = paced(
+    edit(
+      "deploy/preview.sh",
+      "$PAYMENTS_SANDBOX_KEY",
+      `\${PAYMENTS_SANDBOX_KEY:=fake}`,
+      "This scripted model takes any answer for the fake gateway.",
+    ),
+    bash("sh -u deploy/preview.sh && git commit -qam 'Use the fake gateway without a key' && git push"),
+    say("Previews now use the fake gateway when the key is missing."),
+  );
   return {
     steps,
+    whenAsked,
     pull: repo.open({ number: 476, title: "Take wallet payments in previews", branch: "wallet-payments", files }),
   };
 }
@@ -123,6 +136,16 @@ function outsider(repo: Repo): Story {
   return { steps, pull: repo.open({ ...options, headRepo: repo.fork("contributor") }) };
 }
 
+/** Its test fails once, and passes when it is run again. */
+function flaky(github: World["github"]): Pull {
+  let runs = 0;
+  const output = "FAILED tests/test_queue.py::test_drains_in_order - TimeoutError: no message within 200 ms";
+  const script = () => (runs++ === 0 ? { state: "FAILURE", output } : undefined);
+  const jobs = [{ name: "test", run: "pytest", on: ["pull_request"], script }];
+  const repo = github.repo("acme/worker", { jobs, rules: [{ checks: ["test"] }] });
+  return repo.open({ number: 97, title: "Name the queue in each log line", branch: "queue-names" });
+}
+
 export async function openRepairs({ github, model }: World): Promise<Pull[]> {
   const create = (name: string, files: Files, commands: Record<string, string>) => {
     const jobs = Object.entries(commands).map(([name, run]) => ({ name, run }));
@@ -140,10 +163,17 @@ export async function openRepairs({ github, model }: World): Promise<Pull[]> {
   );
   const web = create("acme/web", { "src/request.mjs": request("  return fetch(path, options);") }, { lint });
   const stories = [missingSecret(checkout), failingTest(checkout), conflict(web), outsider(web)];
+  const rerun = flaky(github);
   await github.idle();
   // From here on a check takes long enough to be seen running.
   for (const job of [...checkout.jobs, ...web.jobs]) job.duration = 6000;
-  model.script = (request) =>
-    turn(...(stories.find(({ pull }) => request.prompt.includes(pull.url))?.steps ?? []))(request);
-  return stories.map(({ pull }) => pull);
+  model.script = (request) => {
+    const story = stories.find(({ pull }) => request.prompt.includes(pull.url));
+    if (!story) return say("This is the demo, and its model has no script for that.");
+    const isFirst = model.turns.filter(({ prompt }) => prompt.includes(story.pull.url)).length <= 1;
+    return turn(...(isFirst ? story.steps : (story.whenAsked ?? [say("The demo has no more script for this PR.")])))(
+      request,
+    );
+  };
+  return [...stories.map(({ pull }) => pull), rerun];
 }
