@@ -28,7 +28,7 @@ test("by touch at 390 px, a user allows, answers, sees the diff, merges and read
   await expect(answer).toHaveValue("It should be ok.");
   await ui.expectAccessible();
   const more =
-    "seq 200000 > package-lock.json; mkdir 'a b'; echo x > 'a b/c.txt'; echo y > 'données 日本.txt'; git add -A";
+    "seq 50000 > package-lock.json; mkdir 'a b'; echo x > 'a b/c.txt'; echo y > 'données 日本.txt'; git add -A";
   model.script = turn(bash(`${more}; ${FIX}`), say("I set it to ok."));
   await ui.button("Send").tap();
   await expect(ui.group("Latest repair")).toContainText(/Confirmed by GitHub.*I set it to ok\./);

@@ -80,7 +80,7 @@ test("Stop ends a repair, Restart passes on a note, and Take over hands out the 
   await ui.button("Close", ui.dialog).click();
   const mend = github.fault(() => ({ status: 502 }));
   await ui.confirm("Take over");
-  await expect(ui.dialog).toContainText(/pi --session.*could not/s);
+  await expect(ui.dialog).toContainText(/pi --session.*cannot be read.*may be behind/s);
   mend();
   await ui.button("Close", ui.dialog).click();
   await expect(ui.row(pull, "Stopped")).toContainText("unpushed");

@@ -56,8 +56,7 @@ export function Verdict({ row, run, note }: { row: Row; run: Run; note?: string 
         {button("restart")}
         {button("stop")}
         {button("takeOver")}
-        <span className="flex-1" />
-        {button("merge")}
+        <span className="ml-auto flex">{button("merge")}</span>
       </div>
     </section>
   );
