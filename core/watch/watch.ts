@@ -424,7 +424,7 @@ export class Watch implements Peer, Owner {
 
   /** Stores that the PR has merged or closed, and frees its clone. */
   async #end(report?: string): Promise<void> {
-    const { state, ended, logged } = this.record;
+    const { state, ended, logged, counts } = this.record;
     const how = this.known?.facts?.state === "MERGED" ? "merged" : "closed";
     const kept = await this.#watches.host
       .repairerFor(this)
@@ -432,13 +432,16 @@ export class Watch implements Peer, Owner {
       .catch(() => undefined);
     // A PR that was open when the watch saw it last has merged just now, as far as the user knows.
     const isNews = how === "merged" && logged !== undefined && state !== "done";
-    const what = report ?? (isNews ? "Merged" : (this.known?.status.summary ?? ""));
+    const isOurs = counts.merges.some(({ head, refused }) => head === this.known?.facts?.head.oid && !refused);
+    const saysMerged = isNews && (isOurs || !this.#foreground);
+    const what = report ?? (saysMerged ? "Merged" : (this.known?.status.summary ?? ""));
     const text = [what.replace(/\.$/, ""), kept].filter(Boolean).join(". ");
     const wasActive = ended?.wasActive ?? state !== "stopped";
     this.store.save({
       state: state === "removed" ? state : "done",
       ended: { how, text, wasActive },
       autoMerge: undefined,
+      logged: undefined,
     });
     this.store.log({ kind: isNews ? "merged" : "status", text: isNews ? "Merged" : what });
     await this.lookForHeldWork();

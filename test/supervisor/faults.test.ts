@@ -200,23 +200,21 @@ describe("damage", () => {
     const [pull, other] = passing(2);
     await ui.add(pull, other);
     await ui.sees(pull, "ready");
-    // The temporary file beside a name this long cannot be made, even by root.
-    const { record, folder } = pathsOf(machine, pull);
-    const target = join(folder, "w".repeat(254));
-    fs.renameSync(record, target);
-    fs.symlinkSync(target, record);
+    // With a folder in the place of its temporary file, a write fails even for root.
+    const { record } = pathsOf(machine, pull);
+    fs.mkdirSync(`${record}.${ui.running.pid}.tmp`);
     const stored = fs.readFileSync(record, "utf8");
 
     const acted = await ui.api.watches.setOptions.mutate({ ids: [pull, other].map(idOf), options: { reviews: true } });
     expect(acted).toEqual({
       done: [idOf(other)],
-      failed: [{ id: idOf(pull), error: expect.stringContaining("ENAME") }],
+      failed: [{ id: idOf(pull), error: expect.stringContaining("EISDIR") }],
     });
     pull.push();
     pull.check("test", "FAILURE");
     await ui.refresh(pull);
     expect(await ui.sees(pull, "needs_you")).toMatchObject({
-      text: expect.stringContaining("ENAME"),
+      text: expect.stringContaining("EISDIR"),
       options: { reviews: false },
     });
     expect(fs.readFileSync(record, "utf8")).toBe(stored);

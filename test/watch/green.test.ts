@@ -3,7 +3,7 @@ import { afterAll, afterEach, beforeEach, describe, expect, it } from "vitest";
 import { holderOf } from "../../core/lock.ts";
 import { watchPaths } from "../../core/paths.ts";
 import { parsePrUrl, prKey } from "../../core/pr.ts";
-import { repairsToday } from "../../core/watch/ledger.ts";
+import { repairsToday } from "../../core/watch/limits.ts";
 import { readRecord } from "../../core/watch/store.ts";
 import {
   bash,

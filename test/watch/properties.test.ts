@@ -62,7 +62,7 @@ it("passes no bound, and repairs only what is repairable, whatever happens in wh
       unique(
         self.turns
           .filter(({ facts }) => !unfinished.has(facts))
-          .map(({ blocker, facts }) => `${blocker} ${facts.head.oid}`),
+          .map(({ blocker, facts, failing }) => `${blocker} ${facts.head.oid} ${failing?.[0].result}`),
       );
       const keys = sent.map(({ type, head }) => `${type} ${head}`);
       unique(keys.filter((key) => !key.startsWith("rerun")));
@@ -103,7 +103,13 @@ it("merges no PR while a hold stands, in any order of events and restarts, and m
   const reasons = new Set<unknown>();
   await fc.assert(
     fc.asyncProperty(fc.array(event, { minLength: 4, maxLength: 14 }), async (events) => {
-      const { pull, watch, read, pass, restart: again } = rig({ rules: [{ checks: ["test"] }] });
+      const {
+        pull,
+        watch,
+        read,
+        pass,
+        restart: again,
+      } = rig({ rules: [{ checks: ["test"] }], settings: { maxRepairs: 0 } });
       const standing = new Set<string>();
       [pull.check("test"), watch(pull, { merge: true }), await read()];
       for (const { toggle, minutes, restart, reads } of events) {
@@ -116,8 +122,8 @@ it("merges no PR while a hold stands, in any order of events and restarts, and m
       }
       for (const hold of standing) HOLDS[hold][1](pull);
       await read(20 * MINUTE);
-      await pass(3);
-      expect(pull.state).toBe("MERGED");
+      const phase = await pass(3);
+      expect(pull.state, phase?.text).toBe("MERGED");
     }),
     { seed: 20270102, numRuns: 40, endOnFailure: true },
   );

@@ -151,5 +151,5 @@ export const HOLDS: Record<string, [on: Change, off: Change]> = {
   finding: [(p) => p.review("COMMENTED", CODEX, FINDING), (p) => p.reviews.pop()],
   check: [(p) => p.check("cov", "FAILURE", { app: 7 }), (p) => p.check("cov", "SUCCESS", { app: 7 })],
   thread: [(p) => p.thread("**Major** a bug"), (p) => p.threads.pop()],
-  stack: [(p) => p.retarget(p.repo.open().branch), (p) => p.retarget("main")],
+  stack: [(p) => p.retarget(p.repo.open({ files: { "parent.txt": "new" } }).branch), (p) => p.retarget("main")],
 };
