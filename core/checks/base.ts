@@ -7,6 +7,8 @@ import type { CommitChecks, PastCommit } from "./commits.ts";
 
 /** How long a new tip may take to get its checks. */
 const STARTING_MS = 120_000;
+/** A check that has run this long is not waited for. */
+const STUCK_MS = 2 * 60 * 60_000;
 /** How far back a job's last result is sought, past commits that skipped or cancelled it. */
 const MAX_SKIPPED = 4;
 /** How many of the base's red commits are searched for the PR's failure. */
@@ -49,7 +51,8 @@ class Comparer {
     const [github, cache, { ref, base }, { check }] = [this.#github, this.#cache, this.#facts, this.#failure];
     const commit = commitOf(this.#facts, check);
     const mergeBase = await cache.mergeBase(github, ref, { name: base.name, tip: this.#tip }, commit);
-    if (mergeBase === this.#tip) return now === "running" ? now : "differs";
+    if (mergeBase === this.#tip || (this.#facts.behindBy === 0 && !check.inQueue))
+      return now === "running" ? now : "differs";
     const [history, ours] = await Promise.all([this.#history(), cache.after(github, ref, commit, check.id)]);
 
     // A pull_request run tests the merge with the base as it was then, and any other run tests the commit itself.
@@ -101,7 +104,7 @@ class Comparer {
     const commit = await (oid === this.#tip ? cache.tip(github, ref, oid) : cache.past(github, ref, oid));
     const twin = twinOf(check, commit);
     if (!twin) return oid === this.#tip && mayYetStart(check, commit) ? "running" : "none";
-    if (isRunning(twin)) return "running";
+    if (isRunning(twin)) return Date.now() - (twin.startedAt ?? commit.committedAt) < STUCK_MS ? "running" : "none";
     if (twin.result === "SUCCESS") return "green";
     if (stateOf(twin.result) !== "failing") return "none";
     let theirs = await cache.job(github, ref, twin);
@@ -128,8 +131,9 @@ function twinOf({ name, workflow }: Check, { checks }: CommitChecks): CommitChec
 
 /** A job has no check until the jobs that it needs have ended. */
 function mayYetStart({ workflow }: Check, { checks, committedAt }: CommitChecks): boolean {
-  if (workflow && checks.some((other) => other.workflow === workflow && isRunning(other))) return true;
-  return checks.some(isRunning) && Date.now() - committedAt < STARTING_MS;
+  const age = Date.now() - committedAt;
+  if (workflow && checks.some((other) => other.workflow === workflow && isRunning(other))) return age < STUCK_MS;
+  return checks.some(isRunning) && age < STARTING_MS;
 }
 
 /** How the base does on a job that the PR fails. */

@@ -3,6 +3,7 @@ import { type Check, judgeChecks } from "../readiness/checks.ts";
 import type { Facts } from "../readiness/facts.ts";
 import type { CommitChecks } from "./commits.ts";
 import type { Job } from "./jobs.ts";
+import { kindOf } from "./lines.ts";
 
 /** Further jobs are listed with their errors unknown. */
 const MAX_READ = 60;
@@ -63,15 +64,15 @@ function reportOf({ whole = "" }: Job): string {
 /** Whether the job only reports the results of others. GitHub's API does not give a job's `needs`. */
 function isAggregate({ check, job }: Found, others: Check[]): boolean {
   if (!check.runId || job.cause === "timeout") return false;
-  const isAboutOthers = (error: string) =>
-    !OWN_WORK.test(error) && (ABOUT_JOBS.test(error) || others.some((other) => names(error, other)));
+  const { errors, whole = "" } = job;
+  if (errors.some((error) => OWN_WORK.test(error))) return false;
+  const namesOther = (error: string) => others.some((other) => names(error, other));
+  const isAboutOthers = (error: string) => ABOUT_JOBS.test(error) || namesOther(error);
   const isNamed = AGGREGATE_NAME.test(check.name.replaceAll("_", " "));
-  const isWorded = AGGREGATE_OUTPUT.test(job.whole ?? "");
-  if (isNamed && isWorded) return !job.errors.some((error) => OWN_WORK.test(error));
-  const givesResults = others.some((other) =>
-    job.errors.some((error) => names(error, other) && /[:=] *(failure|cancelled)$/.test(error)),
-  );
-  return (isNamed || isWorded || givesResults) && job.errors.every(isAboutOthers);
+  const isWorded =
+    AGGREGATE_OUTPUT.test(whole) || errors.some((error) => /[:=] *(failure|cancelled)$/.test(error) && namesOther(error));
+  if (isNamed) return isWorded || errors.every(isAboutOthers);
+  return isWorded && errors.every((error) => isAboutOthers(error) || !kindOf(error));
 }
 
 const isSameRun = (a: Check, b: Check) => a.runId !== undefined && a.runId === b.runId;
@@ -84,8 +85,11 @@ async function behind({ check, job }: Found, failed: Check[], sources: Sources):
   const near = failed.filter((other) => isSameRun(check, other) || names(report, other));
   if (!near.length) return [];
   const ends = new Map((await sources.checksBeside(check))?.checks.map(({ id, completedAt }) => [id, completedAt]));
-  const end = ends.get(check.id) ?? Number.POSITIVE_INFINITY;
-  const earlier = near.filter(({ id }) => (ends.get(id) ?? 0) <= end + CLOCK_SLACK_MS);
+  const end = ends.get(check.id);
+  // The times may have been read before a slower job ended.
+  const earlier = near.filter(
+    ({ id }) => !end || !id || (ends.get(id) ?? Number.POSITIVE_INFINITY) <= end + CLOCK_SLACK_MS,
+  );
   const named = earlier.filter((other) => names(report, other));
   // The log has the jobs' ids, which need not be their names. Any job that is not named may be one of those.
   const reported = report.match(/"result": *"(failure|cancelled)"/g)?.length ?? 1;

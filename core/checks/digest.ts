@@ -26,6 +26,8 @@ const [BEFORE, AFTER, TAIL] = [5, 30, 200];
 const [HITS, ALIKE] = [100, 60];
 /** A step with no more lines than this says little but its failure. */
 const SHORT = 40;
+/** How many lines show where a step hung. */
+const HANG = 10;
 const MAX_HEADER = 300;
 const MAX_KEYS = 20_000;
 const MAX_ERRORS = 300;
@@ -33,7 +35,7 @@ const MAX_TESTS = 20;
 /** More than any excerpt can show. */
 const MAX_LINES = 700;
 /** Added to the ranks of a step that did not fail. */
-const OTHER_STEP = 13;
+const OTHER_STEP = 18;
 
 const CLEAN_UP = /^(Post job cleanup\.|Cleaning up orphan processes)/;
 const STEP_END = /^##\[error\](Process completed with exit code|The operation was canceled)/;
@@ -65,6 +67,7 @@ interface Hit extends Line {
   after: Line[];
   /** The file that a linter named above its list of problems. */
   file?: Line;
+  shape: string;
   /** How many lines of its shape came before it. */
   repeat: number;
   /** It follows the name of a failing test, or the runner annotated it. */
@@ -89,14 +92,16 @@ function continues(hit: Hit, text: string): boolean {
 /** The first errors are often the cause, and the last ones the report. A message that repeats says less each time. */
 function rankHits(kind: Kind, hits: Hit[], hasTests: boolean): [Hit, number][] {
   const shapes = hits.filter(({ repeat }) => !repeat).length;
-  let seen = 0;
+  let [seen, run] = [0, 0];
   return hits.map((hit, index) => {
     if (!hit.repeat) seen++;
+    // The first test of another suite says more than one more test of the same.
+    run = hit.shape === hits[index - 1]?.shape ? run + 1 : 0;
     const [fromStart, fromEnd] = [Math.max(0, seen - 1), shapes - seen];
     const repeated = 2.5 * fading(hit.repeat);
     const stray = hasTests && !hit.isReported ? 3 : 0;
     const ranks = {
-      test: 2 * fading(Math.min(hit.repeat, 1 + 2 * (hits.length - 1 - index))),
+      test: 2 * fading(Math.min(run + hit.repeat / 3, 1 + 2 * (hits.length - 1 - index))),
       error: 1.5 * fading(Math.min(fromStart, fromEnd)) + repeated + stray,
       hint: 4 + 1.5 * fading(Math.min(2 * fromStart, fromEnd)) + repeated + stray,
       summary: 2.5 * fading(hits.length - 1 - index),
@@ -162,13 +167,14 @@ class Step {
 
   get errors(): string[] {
     if (this.#isFlooded) return [];
-    const isShort = this.#recent.length <= SHORT;
-    // Beside failing tests, the hints in a long log are what the passing ones printed.
-    const found = [...this.#errors, ...(isShort || !this.tests.size ? this.#hints : [])];
-    if (found.length || !isShort) return found;
-    return this.#output.flatMap((text) =>
-      isNoise(text) || isStatistic(text) || kindOf(text) ? [] : stable(text) || [],
-    );
+    if (this.#recent.length > SHORT) {
+      // Beside failing tests, the hints in a long log are what the passing ones printed.
+      if (this.tests.size) return [...this.#errors];
+      return this.#hints.size < MAX_KEYS ? [...this.#errors, ...this.#hints] : [];
+    }
+    if (this.hasErrors) return [...this.#errors, ...this.#hints];
+    const plain = this.#output.filter((text) => !isNoise(text) && !isStatistic(text) && !kindOf(text));
+    return [...this.#hints, ...plain.map(stable).filter(Boolean)];
   }
 
   get last(): string | undefined {
@@ -215,12 +221,18 @@ class Step {
         yield* rankNear(hit.before.toReversed(), rank + (isMessage ? 3 : 5), 1.5);
       }
     }
+    // A step that hung was doing the last thing that it printed.
+    if (this.#recent.at(-1)?.text.includes("operation was canceled")) {
+      for (const [index, line] of this.#recent.slice(-HANG).reverse().entries()) yield [line, index / 2];
+    }
     // Where no error is recognized, the end of the output is the best guess.
     yield* rankNear(this.#recent.slice(-TAIL).toReversed(), this.hasErrors ? 3 : 0, this.hasErrors ? 0.5 : 0.2);
   }
 
   #isContinued(text: string): boolean {
     const [test, error] = [this.#open.get("test"), this.#open.get("error")];
+    if ((test || error) && /^\W*(expected|received|actual|got|want)( \w+)?:$/i.test(this.#recent.at(-1)?.text ?? ""))
+      return true;
     return Boolean((test && continues(test, text)) || (error && continues(error, text)));
   }
 
@@ -239,7 +251,7 @@ class Step {
     const shape = kind === "test" ? `test ${/^\W*[A-Z]*/.exec(key)}` : `${kind} ${isReported} ${shapeOf(key)}`;
     const repeat = this.#shapes.get(shape) ?? 0;
     const isKept = kind === "summary" || (!this.#seen.has(identity) && repeat < ALIKE);
-    const hit: Hit = { ...line, before: this.#recent.slice(-BEFORE), after: [], repeat, isReported };
+    const hit: Hit = { ...line, before: this.#recent.slice(-BEFORE), after: [], shape, repeat, isReported };
     if (!isKept) {
       // Its details still count as errors, although it is not shown.
       if (kind === "test" || kind === "error") this.#open.set(kind, hit);
@@ -293,16 +305,21 @@ export class Digester {
     this.#begin();
     const likely = this.#others.findLast((step) => step.hasErrors) ?? this.#others.at(-1);
     const steps = this.#failed.length ? this.#failed : likely ? [likely] : [];
-    const others = this.#others.filter((step) => !steps.includes(step)).flatMap((step) => step.lines);
+    const isExplained = steps.some((step) => step.hasErrors);
+    const others = this.#others
+      .filter((step) => !steps.includes(step) && (step.hasErrors || !isExplained))
+      .flatMap((step) => step.lines);
     const errors = this.#failed.map((step) => step.errors);
     const main = steps.findLast((step) => step.hasErrors) ?? steps.at(-1);
-    const back = steps.some((step) => step.hasErrors) ? OTHER_STEP : OTHER_STEP / 2;
+    const back = isExplained ? OTHER_STEP : OTHER_STEP / 3;
+    const tests = [...new Set(steps.flatMap((step) => [...step.tests]))];
     return {
       lines: [...steps.flatMap((step) => step.lines), ...others.map((line) => ({ ...line, rank: line.rank + back }))]
         .sort((a, b) => a.rank - b.rank)
         .slice(0, MAX_LINES),
       errors: errors.every((some) => some.length) ? bounded(errors.flat()) : [],
-      tests: [...new Set(steps.flatMap((step) => [...step.tests]))].slice(0, MAX_TESTS),
+      // A runner may name one test twice, with and without its suite.
+      tests: tests.filter((name) => !tests.some((full) => full !== name && full.endsWith(name))).slice(0, MAX_TESTS),
       command: commandOf(main?.header ?? []),
       last: steps.at(-1)?.last,
       whole: steps.length === 1 ? main?.whole : undefined,

@@ -23,7 +23,7 @@ const TROUBLE =
 const NOTABLE = anyOf(
   [
     TROUBLE,
-    /[✗✕✖✘×●❌⨯]|ERR[!_]|^E {2}|^\s*\d+\) |^rspec |^\[warn\]|^Diff in |^[a-z]{1,4}\d{3,4} |exit|cancel|\w[:(]\d+[:,)]|^\s+\d+:\d+ /,
+    /[✗✕✖✘×●❌⨯]|ERR[!_]|^E {2}|^\s*\d+\) |^rspec |^\[warn\]|^Diff in |^___|^[a-z]{1,4}\d{3,4} |exit|cancel|\w[:(]\d+[:,)]|^\s+\d+:\d+ /,
   ],
   "i",
 );
@@ -40,7 +40,7 @@ const CHATTER = anyOf(
   [
     /^(?:\[command\]|##\[(?!error|warning))/,
     /^\s*(?:Compiling|Checking|Download(?:ing|ed)|Fresh|Collecting|Installing|Requirement already|Running `|Get:\d)/,
-    /^(?:> (?:\S+@\S+ |Task \S+$)|\$ |yarn run |info Visit |npm (?:warn|WARN|notice)|\[INFO\] (?:Download|-))/,
+    /^(?:> (?:\S+@\S+ |Task \S+$)|\$ |\+{2,} |yarn run |info Visit |npm (?:warn|WARN|notice)|\[INFO\] (?:Download|-))/,
     /A complete log of this run|Run with --|Re-run Maven|Get more help at|\[Help \d\]|RUST_BACKTRACE/,
     /^[^\p{L}\p{N}^]*$|^\[\w+\]$/u,
   ],
@@ -71,7 +71,7 @@ const NONE_FAILED =
 // The first group that takes part is the test's name.
 const TEST = anyOf([
   /^\s*--- FAIL: (\S+)/, // go
-  /^(?:\[gw\d+\] \[ *\d+%\] )?(?:FAILED|ERROR) (\S+\.py(?:::[^\s[]+(?:\[.*?\])?)?)(?: |$)/, // pytest
+  /^(?:\[gw\d+\] \[ *\d+%\] )?(?:FAILED|ERROR) (\S+\.py|[^\s[]+::[^\s[]+(?:\[.*?\])?)(?: |$)/, // pytest
   /^(\S+::\S+) (?:FAILED|ERROR)\b|^_{3,} (?:ERROR collecting )?(.+?) _{3,}$/,
   /^(?:FAIL|ERROR): (\w+ \(.*\))/, // unittest
   /^test (.+) \.\.\. FAILED|^---- (.+) stdout ----/, // cargo
@@ -108,7 +108,7 @@ export function kindOf(line: string): Kind | undefined {
   const text = line.replace(PREFIX, "");
   if (EXIT.test(text)) return "exit";
   const isAnnotated = line.startsWith("##[error]");
-  if (!isAnnotated && isNoise(text)) return undefined;
+  if (!isAnnotated && (isNoise(text) || isQuotedCode(text))) return undefined;
   if (TEST.test(text)) return "test";
   if (THROWN.test(text)) return "error";
   if (SUMMARY.test(text) && !LOCATED.test(text) && !/\bexpect|assert/i.test(text)) return "summary";
@@ -160,7 +160,7 @@ export function isLibraryFrame(text: string): boolean {
 
 /** Source code as a compiler or test runner quotes it, with its line number. */
 export function isQuotedCode(text: string): boolean {
-  return /^\s*>? *\d* *[|│]/.test(text);
+  return /^\s*(?:(?:> *)?\d+ *[|│]|\| +[\^`~-])/.test(text);
 }
 
 /** It gives what a test wanted or got, or a line of their difference. */
@@ -212,16 +212,15 @@ function withoutMeasures(text: string): string {
 
 /** The line in a form that two runs of one failure share. */
 export function stable(line: string): string {
-  const text = line.replace(PREFIX, "").replace(TIMING, "").replace(VOLATILE, "#");
+  const text = line.replace(PREFIX, "").replace(/\s+/g, " ").replace(TIMING, "").replace(VOLATILE, "#");
   // The numbers in a test's title tell it from its neighbours.
   const title = TEST.test(text) ? / [>›] .*/.exec(testIn(text))?.[0] : undefined;
   const key = (title ? text.split(title) : [text])
     .map(withoutMeasures)
     .join(title)
     .replace(/([-_=.─⎯])\1{2,}/g, "$1$1$1")
-    .replace(/\s+/g, " ")
-    .replace(/^(?:# ?)+|(?: #)+$/g, "")
-    .trim();
+    .trim()
+    .replace(/^(?:# ?)+|(?: #)+$/g, "");
   return key.length > MAX_KEY ? `${key.slice(0, MAX_KEY)}… ${hash([key])}` : key;
 }
 

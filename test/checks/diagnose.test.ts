@@ -59,6 +59,7 @@ describe("an aggregate", () => {
     pull.check("unit", "FAILURE", printing(A));
     pull.check("nightly", "FAILURE", { workflow: "Other", ...printing(B) });
     pull.check("all-green", "FAILURE", NEEDS);
+    expect(await causes()).toEqual(["unit: error"]);
     later(5);
     pull.check("slow", "FAILURE", printing(B));
     expect(await causes()).toEqual(["unit: error"]);
@@ -251,6 +252,16 @@ describe("the base", () => {
       later(5);
     }
     expect((await diagnosis(pull)).base).toBe(expected);
+  });
+
+  test("a check on the base that never ends is awaited for two hours", async () => {
+    const { repo, pull, diagnosis } = setUp();
+    repo.tip.check("test", "WAITING", { event: "push" });
+    pull.check("test", "FAILURE", printing(A));
+    later(119);
+    expect((await diagnosis()).base).toBe("running");
+    later(2);
+    expect((await diagnosis()).base).toBe("differs");
   });
 
   test("a run of the push event tested the branch alone, however new its commit is", async () => {

@@ -23,6 +23,8 @@ const HARMLESS = [
   "tests/test_errors.py::test_fail PASSED",
   "npm warn deprecated old-errors@1.0.0: cannot be supported",
   "Found 0 errors.",
+  "   54 |   } catch let error as NetworkError {",
+  "+++ set -eo pipefail",
 ];
 
 function buried(output: string): string {
@@ -103,12 +105,25 @@ test.each([
   ["a.ts: error: x is unused", "b.ts: error: x is unused"],
   ["a.ts:3: error: x is unused", "b.ts:3: error: x is unused"],
   ["FAIL a.test.js\nsum gave 3", "FAIL a.test.js\nsum gave 4"],
+  ["FAILED a.rst::a\nExpected:\n    1\nGot:\n    2", "FAILED a.rst::a\nExpected:\n    1\nGot:\n    3"],
+  ["Package: a\nVulnerable versions: <2", "Package: b\nVulnerable versions: <2"],
   ["a.txt says no", "b.txt says no"],
   [`Error: ${"x ".repeat(400)}1`, `Error: ${"x ".repeat(400)}2`],
   [noise(1000, "Error: case"), `${noise(1000, "Error: case")}\nError: case 999b`],
 ])("two failures: case %#", (one, other) => {
   const first = errorsOf(one);
   expect(errorsOf(other).filter((error) => !first.includes(error))).not.toEqual([]);
+});
+
+test("a step that hung shows what it was doing, before any error that passing tests printed", () => {
+  const output = `${noise(200, "Error: retrying")}\n=== RUN   TestDrain\n##[error]The operation was canceled.`;
+  expect(excerpt(digest(printing(output).log).lines, 200)).toContain("TestDrain");
+});
+
+test("a step that only exits shows the error of an earlier one that was allowed to fail", () => {
+  const steps = ["##[group]Run lint", "##[endgroup]", "a.c:1:1: error: no", "##[group]Run exit 1", "##[endgroup]"];
+  const log = [...steps, "##[error]Process completed with exit code 1."].join("\n");
+  expect(excerpt(digest(log).lines, 200)).toContain("error: no");
 });
 
 test("a byte order mark in mid-log hides no marker", () => {
