@@ -51,8 +51,8 @@ class Comparer {
     const [github, cache, { ref, base }, { check }] = [this.#github, this.#cache, this.#facts, this.#failure];
     const commit = commitOf(this.#facts, check);
     const mergeBase = await cache.mergeBase(github, ref, { name: base.name, tip: this.#tip }, commit);
-    if (mergeBase === this.#tip || (this.#facts.behindBy === 0 && !check.inQueue))
-      return now === "running" ? now : "differs";
+    const hasTip = mergeBase === this.#tip || (this.#facts.behindBy === 0 && !check.inQueue);
+    if (hasTip) return now === "running" ? now : "differs";
     const [history, ours] = await Promise.all([this.#history(), cache.after(github, ref, commit, check.id)]);
 
     // A pull_request run tests the merge with the base as it was then, and any other run tests the commit itself.

@@ -3,19 +3,32 @@ import { type Check, judgeChecks } from "../readiness/checks.ts";
 import type { Facts } from "../readiness/facts.ts";
 import type { CommitChecks } from "./commits.ts";
 import type { Job } from "./jobs.ts";
-import { kindOf } from "./lines.ts";
+import { anyOf, kindOf } from "./lines.ts";
 
 /** Further jobs are listed with their errors unknown. */
 const MAX_READ = 60;
 const CLOCK_SLACK_MS = 10_000;
 
-const AGGREGATE_NAME =
-  /\ball\b|green|\brequired\b|\b(ok|pass(ed|ing)?|success(ful)?|status|results?|conclusion|complete|done|final|finish(ed)?|summary|gate(keeper)?|aggregat\w+|rollup)\b|^(ci|check)$/i;
-const AGGREGATE_OUTPUT =
-  /\b(needed|required|dependent|upstream|previous|preceding|other|some|more|all)( \w+){0,4} jobs?\b|\bjobs? .{0,60}(failed|cancell?ed|succe|result)|"result": *"(failure|cancelled)"|\b(failure|cancelled)['"]? *[!=]=? *['"]?(success|failure)|^(if )?(test|\[+) "?\$\{?\w*(passed|result)|alls-green|\bneeds\b[.:]|^exit 1\nexit 1$/im;
+// An aggregate's name ends in an outcome, as in all-green and "CI passed". Other names only suggest one.
+const AGGREGATE_NAME = /^required\b|green$|\b(ok|pass(ed|ing)?|success(ful)?|required|conclusion|status|results?)$/i;
+const LIKELY_NAME =
+  /\b(all|status|complete|done|final|finish(ed)?|summary|gate(keeper)?|aggregat\w+|rollup)\b|^(ci|check)$/i;
+const AGGREGATE_OUTPUT = anyOf(
+  [
+    /\b(needed|required|dependent|upstream|previous|preceding|other|some|more|all)( \w+){0,4} jobs?\b/,
+    /\bjobs? .{0,60}(failed|cancell?ed|succe|result)|alls-green/,
+    // The `needs` context, printed or tested.
+    /\bneeds\b[.:]|"result": *"(failure|cancelled)"|\b(failure|cancelled)['"]? *[!=]=? *['"]?(success|failure)/,
+    /^(if )?(test|\[+) "?\$\{?\w*(passed|result)/,
+    // A script of nothing else, which the runner prints twice. Its `if` did the testing.
+    /^exit 1\nexit 1$/,
+  ],
+  "im",
+);
 const ABOUT_JOBS = /\b(jobs?|checks?|needs|needed|dependenc\w+|upstream|workflows?|results?|failure|cancell?ed)\b/i;
 // A source file or a thrown error: the job ran code of its own.
-const OWN_WORK = /\w\.[a-z]{1,5}\b(?<!\.ya?ml|\.com|\.result)|\w(Error|Exception)\b/;
+const OWN_WORK =
+  /(?<!\bneeds\.\S*|https?:\S*)[a-z]\.[a-z]{1,5}\b(?<!\.ya?ml|needs\.\w+|node\.js)|\w(Error|Exception)\b/;
 
 export interface Found {
   check: Check;
@@ -66,12 +79,14 @@ function isAggregate({ check, job }: Found, others: Check[]): boolean {
   if (!check.runId || job.cause === "timeout") return false;
   const { errors, whole = "" } = job;
   if (errors.some((error) => OWN_WORK.test(error))) return false;
+  const name = check.name.replaceAll("_", " ");
+  if (AGGREGATE_NAME.test(name) && !job.tests.length) return true;
   const namesOther = (error: string) => others.some((other) => names(error, other));
   const isAboutOthers = (error: string) => ABOUT_JOBS.test(error) || namesOther(error);
-  const isNamed = AGGREGATE_NAME.test(check.name.replaceAll("_", " "));
   const isWorded =
-    AGGREGATE_OUTPUT.test(whole) || errors.some((error) => /[:=] *(failure|cancelled)$/.test(error) && namesOther(error));
-  if (isNamed) return isWorded || errors.every(isAboutOthers);
+    AGGREGATE_OUTPUT.test(whole) ||
+    errors.some((error) => /[:=] *(failure|cancelled)$/.test(error) && namesOther(error));
+  if (LIKELY_NAME.test(name)) return isWorded || errors.every(isAboutOthers);
   return isWorded && errors.every((error) => isAboutOthers(error) || !kindOf(error));
 }
 
@@ -97,8 +112,8 @@ async function behind({ check, job }: Found, failed: Check[], sources: Sources):
 }
 
 /**
- * The jobs that made `failing` fail. An aggregate gives way to the jobs behind it, and a job
- * that was cancelled gives way to a real failure in its run.
+ * The jobs that made `failing` fail. An aggregate gives way to the jobs behind it, and a job that was cancelled gives
+ * way to a real failure in its run.
  */
 export async function findCauses(facts: Facts, failing: Check[], sources: Sources): Promise<Found[]> {
   const all = allChecks(facts);

@@ -13,7 +13,7 @@ export type Kind = "test" | "error" | "hint" | "summary" | "exit";
 const MAX_WIDTH = 400;
 const MAX_KEY = 240;
 
-function anyOf(patterns: RegExp[], flags = ""): RegExp {
+export function anyOf(patterns: RegExp[], flags = ""): RegExp {
   return new RegExp(patterns.map(({ source }) => source).join("|"), flags);
 }
 
