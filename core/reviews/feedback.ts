@@ -3,12 +3,11 @@ import * as z from "zod";
 import type { GitHub } from "../github/client.ts";
 import { Query } from "../github/query.ts";
 import type { PrRef } from "../pr.ts";
-import { type Facts, openThreads } from "../readiness/facts.ts";
 import { clip } from "../text.ts";
 import { DECLINED, fixNamedIn } from "./answer.ts";
 import { findingsIn, type ParsedFinding, wordsOf } from "./findings.ts";
 import { commitsSince, type Post, type Reviews, readReviews } from "./read.ts";
-import { blocksAutomated, placeOf, type Raised, type ReviewThread, readThreads } from "./threads.ts";
+import { placeOf, type Raised, type ReviewThread } from "./threads.ts";
 import { isTrustedBot, onlyTrusted, type TrustSettings, trustedThreads } from "./trust.ts";
 
 const MAX_REQUEST_BYTES = 8000;
@@ -31,7 +30,7 @@ export interface Finding {
 
 export type RaisedFinding = Finding & Pick<ParsedFinding, "lastLine"> & { raised: Raised };
 
-export interface ChangeRequest {
+interface ChangeRequest {
   id: string;
   login: string;
   isBot: boolean;
@@ -220,18 +219,4 @@ export async function readFeedback(
       url: it.url,
     })),
   };
-}
-
-/** What `watch --reviews` hands to the agent: open Critical, Major and untagged threads that await our answer. */
-export async function threadsToWork(
-  github: GitHub,
-  facts: Facts,
-  settings: TrustSettings,
-  signal?: AbortSignal,
-): Promise<ReviewThread[]> {
-  if (!openThreads(facts).length) return [];
-  const { threads } = await readThreads(github, facts.ref, { signal });
-  const loud = threads.filter((thread) => blocksAutomated(thread) && !thread.isPending);
-  const trusted = await trustedThreads(github, facts.ref, loud, settings, signal);
-  return trusted.filter((thread) => !thread.comments.at(-1)?.isOurs);
 }

@@ -51,7 +51,7 @@ function onContext(known: Known): Step | undefined {
     if (parent.state === "MERGED" && !asked && retargets.length < MAX_RETARGETS) {
       return guard(known, { kind: "retarget", base: parent.base, parent: parent.number });
     }
-    const brief = `Not merged: its base is the branch of #${parent.number}, which is ${parent.state.toLowerCase()}.`;
+    const brief = `Not merged: its base is the branch of #${parent.number}, which is ${parent.state.toLowerCase().replaceAll("_", " ")}.`;
     return tell("dead_base", brief, `${asked?.refused ?? ""} Change its base on GitHub.`.trim());
   }
 
