@@ -127,5 +127,5 @@ it("merges no PR while a hold stands, in any order of events and restarts, and m
     }),
     { seed: 20270102, numRuns: 40, endOnFailure: true },
   );
-  expect([...reasons]).toEqual(expect.arrayContaining(["held", "awaiting", "overdue", "open_threads"]));
+  expect([...reasons]).toEqual(expect.arrayContaining(["held", "awaiting", "open_threads", "merging"]));
 });
