@@ -9,6 +9,7 @@ import { GitHub as Client } from "../../core/github/client.ts";
 import { parsePrUrl } from "../../core/pr.ts";
 import { isTrusted } from "../../core/reviews/trust.ts";
 import { Settings } from "../../core/settings.ts";
+import { readStatus } from "../../core/status/read.ts";
 import type { RepoOptions } from "../github/repo.ts";
 import { GHES, GitHub, land, type Pull } from "../support/index.ts";
 
