@@ -99,6 +99,8 @@ export async function readHistory(github: GitHub, repo: RepoRef, tip: string): P
   for (let node = nodes.get(tip); node; node = nodes.get(node.parents.nodes[0]?.oid ?? "")) {
     const mayBeRed = (node.statusCheckRollup?.state ?? "SUCCESS") !== "SUCCESS";
     commits.push({ oid: node.oid, committedAt: node.committedDate, mayBeRed });
+    // A reply in which a commit is its own ancestor must not loop for ever.
+    nodes.delete(node.oid);
   }
   return commits;
 }
