@@ -1,11 +1,11 @@
 import { appendFileSync } from "node:fs";
-import { join } from "node:path";
 import { writePrivate } from "../core/files.ts";
 import { watchPaths } from "../core/paths.ts";
 import { prKey } from "../core/pr.ts";
 import type { Repair, WatchEvent } from "../core/watch/record.ts";
 import { newRecord } from "../core/watch/store.ts";
-import { type Machine, ROOT, type World } from "../test/support/index.ts";
+import type { Machine, World } from "../test/support/index.ts";
+import { useTarball } from "./installed.ts";
 import { check, head, ms, row, timed, typical } from "./measure.ts";
 
 const DAY = 86_400_000;
@@ -42,11 +42,12 @@ export async function inbox(world: World): Promise<void> {
     [300, 365],
   ] as const) {
     const machine = world.newMachine();
+    const bin = useTarball(machine);
     for (let number = 1; number <= count; number++) storeWatch(machine, number, days);
     const times: string[] = [];
     for (const command of commands) {
       const wanted = command === "--version" ? /\d/ : new RegExp(`/pull/${count}\\b`);
-      const args = [join(ROOT, "bin/merge-ready.mjs"), ...command.split(" ")];
+      const args = [bin, ...command.split(" ")];
       times.push(ms(await typical(() => timed(async () => check((await machine.run("node", args)).stdout, wanted)))));
     }
     row(`${count} watches, each with ${days} days of records`, ...times);

@@ -209,11 +209,11 @@ export function loadSettings(agentDir: string, project: SettingsFile[] = []): Lo
   const files = [readFile(globalSettingsPath(agentDir), Settings.shape), ...project];
   const settings = files.reduce(apply, Settings.parse({}));
   const found = files.flatMap(({ problems }) => problems);
-  const describe = ({ text, isSerious }: Problem) =>
-    isSerious ? `${text} Nothing is repaired, updated or merged until that is fixed.` : text;
-  const problems = found.map(describe);
+  const problems = found.map(({ text, isSerious }) =>
+    isSerious ? `${text} Nothing is repaired, updated or merged until that is fixed.` : text,
+  );
   const serious = found.find(({ isSerious }) => isSerious);
   if (!serious) return { settings, problems };
   // Code that does not ask about `unreadable` must not get the more generous defaults either.
-  return { settings: { ...settings, maxRepairs: 0, trustedBots: [] }, problems, unreadable: describe(serious) };
+  return { settings: { ...settings, maxRepairs: 0, trustedBots: [] }, problems, unreadable: serious.text };
 }

@@ -72,8 +72,12 @@ it.each([
 ])("allows nothing while a limit may be lost, globally or in a project: %s", (text, message) => {
   expect(load(text).unreadable).toMatch(message);
   for (const { settings, problems, unreadable } of [load(text), load("{}", text)]) {
-    expect(unreadable).toMatch(/settings\.json.*Nothing is repaired/);
-    expect([problems, settings.maxRepairs, settings.trustedBots]).toEqual([[unreadable], 0, []]);
+    expect(unreadable).toMatch(/settings\.json/);
+    expect([problems, settings.maxRepairs, settings.trustedBots]).toEqual([
+      [`${unreadable} Nothing is repaired, updated or merged until that is fixed.`],
+      0,
+      [],
+    ]);
   }
 });
 

@@ -4,6 +4,7 @@ import { parseFlags } from "../../core/args.ts";
 import { run as exec } from "../../core/exec.ts";
 import { GitHub } from "../../core/github/client.ts";
 import { readToken } from "../../core/github/login.ts";
+import { liveAddress } from "../../core/launch/address.ts";
 import { Service, serviceEnv } from "../../core/launch/service.ts";
 import { agentDirOf } from "../../core/paths.ts";
 import { parsePrUrl } from "../../core/pr.ts";
@@ -93,7 +94,11 @@ async function checkPi(): Promise<Finding[]> {
 function checkSettings(): Finding[] {
   const { settings, problems, unreadable } = loadSettings(agentDirOf(process.env));
   const gate = settings.mergeGate ? [] : ['the merge gate is off. Remove "mergeGate": false to turn it on.'];
-  return [...problems, ...gate].map((text) => [text === unreadable ? "failure" : "warning", "settings", text]);
+  return [...problems, ...gate].map((text) => [
+    unreadable && text.startsWith(unreadable) ? "failure" : "warning",
+    "settings",
+    text,
+  ]);
 }
 
 /** What works in this shell and would not in a service, which gets none of the shell's secrets. */
@@ -113,6 +118,9 @@ async function checkService(hosts: string[], usesKeyring: boolean, hasModel: boo
     "It has no model, since it is not given this shell's API keys. Start pi, and store one with /login.";
   const lacks = await Promise.all([...hosts.map(lacksLogin), lacksModel()]);
   const risks = [
+    service.isInstalled &&
+      !liveAddress(agentDirOf(process.env))?.isService &&
+      `It is not running. \`${service.manager.logs}\` says why, and \`merge-ready service install\` starts it again.`,
     await service.lingerProblem(),
     usesKeyring &&
       process.platform === "linux" &&

@@ -60,7 +60,9 @@ describe.runIf(process.platform === "linux")("with systemd", () => {
     const env = { GH_TOKEN: world.github.token(), ANTHROPIC_API_KEY: API_KEY };
     await cli(machine, "service install", env);
     const { code, stdout } = await cli(machine, "doctor", env);
-    expect(stdout).toMatch(/✓ login.*✓ model.*✗ service: It has no login.*✗ service: It has no model.*enable-linger/s);
+    expect(stdout).toMatch(
+      /✓ login.*✓ model.*✗ service: It has no login.*✗ service: It has no model.*not running.*enable-linger/s,
+    );
     expect(code).toBe(1);
   });
 });

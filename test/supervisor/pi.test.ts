@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
-import { readdirSync, readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { readdirSync, readFileSync, renameSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { findSupervisor } from "../../core/launch/client.ts";
 import { stopSupervisor } from "../../core/launch/stop.ts";
@@ -155,5 +155,22 @@ describe("/merge-ready watch-ui", () => {
 
     await pi.type("/merge-ready watch-ui unfollow");
     expect((await ui.header()).following).toBeUndefined();
+  });
+
+  it("keeps to a project's limit when Pi is started in a subfolder, and after the checkout moves", async () => {
+    world.reset();
+    const pull = await world.project({ failing: false });
+    const root = await world.clone(pull);
+    world.machine.write(join(root, ".pi/settings.json"), { "pi-merge-ready": { maxRepairs: 0 } });
+    const inDocs = await world.machine.pi({ cwd: dirname(world.machine.write(join(root, "docs/index.md"), "")) });
+    expect(await inDocs.type("/merge-ready watch-ui add")).toContain("Added 1 PR");
+    await inDocs.stop();
+    renameSync(root, `${root}-moved`);
+    pull.push({ "value.txt": "broken\n" });
+    await world.github.idle();
+    const ui = Ui.of(world.machine);
+    await ui.refresh(pull);
+    expect((await ui.sees(pull, "needs_you")).repairs).toMatchObject({ used: 0, allowed: 0 });
+    expect(world.model.turns).toEqual([]);
   });
 });
