@@ -12,7 +12,7 @@ import { startOf } from "../../core/lock.ts";
 import { ROOT, startWorld, until } from "../support/index.ts";
 import { launchOn } from "../support/launch.ts";
 import { startServe } from "./serve.ts";
-import { idOf, processesWith, Ui } from "./support.ts";
+import { copyPackage, idOf, launchApart, processesWith, Ui } from "./support.ts";
 
 const BIN = join(ROOT, "bin/merge-ready.mjs");
 const world = await startWorld();
@@ -50,6 +50,8 @@ it("takes over from a launch, is reused by Pi, stops cleanly, and comes back wit
   const model = { provider: "scripted", id: "large", thinking: "low" };
   expect(await launchOn(machine, { model })).toMatchObject({ how: "reused", pid: first.pid });
   expect((await first.ui.header()).model?.id).toBe("small");
+  const newer = copyPackage(join(machine.home, "node_modules/newer"), "99.0.0", ["bin", "core", "server"]);
+  expect(await launchApart(machine, newer)).toMatchObject({ how: "outdated_service", pid: first.pid });
   machine.write(".pi/agent/settings.json", machine.read(".pi/agent/settings.json").replace('"small"', '"large"'));
   await until(async () => (await first.ui.header()).model?.id === "large", "the new default model");
   expect(await machine.run(BIN, ["serve"])).toMatchObject({
