@@ -13,6 +13,8 @@ export interface MergeContext {
   marker?: string;
   /** When the PR was last marked ready, reopened or moved to another base, in epoch ms. Bots and workflows start then. */
   restartedAt?: number;
+  /** It has had another base, and so may have been stacked on a PR that was squash-merged. */
+  wasMoved: boolean;
   /**
    * The PR whose branch is this one's base. "MERGED_THEN_CHANGED" is a merged one whose branch has had commits since.
    * Moving this PR to the parent's base would land those too, so that is for a person to decide, as with "CLOSED".
@@ -43,7 +45,7 @@ const Repository = z.object({
     baseRefName: z.string(),
     // GitHub allows a PR at most 100 labels.
     labels: z.object({ nodes: z.array(z.object({ name: z.string() })) }),
-    timelineItems: z.object({ nodes: z.array(z.object({ createdAt: z.string() })) }),
+    timelineItems: z.object({ nodes: z.array(z.object({ __typename: z.string(), createdAt: z.string() })) }),
   }),
 });
 
@@ -110,15 +112,15 @@ export async function readMergeContext(
       ? ""
       : `pullRequests(headRefName:${query.bind("String!", base.name)},first:100,orderBy:{field:CREATED_AT,direction:DESC}){
         pageInfo{hasNextPage} nodes{${Object.keys(Candidate.shape).join(" ")}}}`;
-  const events = Object.values(RESTARTS).map((type) => `...on ${type}{createdAt}`);
+  const events = Object.values(RESTARTS).map((type) => `...on ${type}{__typename createdAt}`);
   const fields = `${candidates} pullRequest(number:${query.bind("Int!", ref.number)}){title baseRefName
-    labels(first:100){nodes{name}} timelineItems(last:1,itemTypes:[${Object.keys(RESTARTS)}]){nodes{${events.join(" ")}}}}`;
+    labels(first:100){nodes{name}} timelineItems(last:100,itemTypes:[${Object.keys(RESTARTS)}]){nodes{${events.join(" ")}}}}`;
   const text = query.text(query.repository(ref, fields));
   const schema = z.object({ repository: Repository });
   const { pullRequest, pullRequests } = (await github.graphql(ref.host, text, query.variables, schema, { signal }))
     .repository;
   if (pullRequest.baseRefName !== base.name) throw outage("The PR has just been moved to another base");
-  const [restart] = pullRequest.timelineItems.nodes;
+  const restart = pullRequest.timelineItems.nodes.at(-1);
   const labels = pullRequest.labels.nodes.map(({ name }) => name);
   const parent = pullRequests && parentAmong(pullRequests, facts);
   // A protected branch is a real base, even while it has a PR of its own.
@@ -127,6 +129,7 @@ export async function readMergeContext(
   return {
     marker: markerIn(pullRequest.title, labels, holdMarkers),
     restartedAt: restart && Date.parse(restart.createdAt),
+    wasMoved: pullRequest.timelineItems.nodes.some(({ __typename }) => __typename.includes("Base")),
     parent: isRealBase ? undefined : parent,
   };
 }

@@ -266,7 +266,7 @@ export class Loop {
     const entry = { head: facts.head.oid, at: Date.now() };
     const progress = (text: string) => this.#show(plainPhase("working", text));
     const report = (text: string) => store.log({ kind: "action", text });
-    progress("Looking at the merge conflicts");
+    progress("Looking at how it merges with its base");
     store.count({ restacks: [...restacks, entry] });
     const result = await this.#repairer
       .restack({ facts, settings, progress, report }, signal)
@@ -277,8 +277,11 @@ export class Loop {
       store.count({ restacks });
       return this.#turnDown({ kind: "restack" }, facts, result);
     }
+    store.count({
+      restacks: [...restacks, { ...entry, pushed: result?.head, conflicts: Boolean(result?.conflicts.length) }],
+    });
     if (!result?.head) return this.#decideAgain();
-    store.count({ restacks: [...restacks, { ...entry, pushed: result.head }] });
+    this.#followFrom = facts.head.oid;
     report(`Merged in #${result.parent}, its squash-merged parent, and pushed ${shortOid(result.head)}`);
     return this.#acted(waiting("pushed", `Pushed ${shortOid(result.head)}, awaiting GitHub`));
   }

@@ -70,8 +70,8 @@ export const Counts = z.object({
   updates: z.array(Update).default([]),
   /** `again` put a head that the merge queue had dropped back in. */
   merges: z.array(Request.extend({ again: z.boolean().optional() })).default([]),
-  /** Looks for a squash-merged parent, with the head that one pushed. */
-  restacks: z.array(Request.extend({ pushed: z.string().optional() })).default([]),
+  /** Looks for a squash-merged parent, with the head that one pushed, or whether real conflicts remained. */
+  restacks: z.array(Request.extend({ pushed: z.string().optional(), conflicts: z.boolean().optional() })).default([]),
   /** With the base that the PR was moved from. */
   retargets: z.array(Request.extend({ base: z.string() })).default([]),
   reviewRequests: requests,

@@ -1,4 +1,4 @@
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { times } from "../status/wire.ts";
 import type { Pull } from "../support/index.ts";
 import { CODEX, fail, HOLDS, MINUTE, pushes, rig } from "./rig.ts";
@@ -169,6 +169,20 @@ describe("--merge", () => {
     pull.end("MERGED");
     await pass(8);
     expect([changes(), child.base]).toEqual([["edit", "merge"], "main"]);
+  });
+
+  it("lets git record a squashed parent first, although GitHub sees no conflict", async () => {
+    const { self, pull, pass, merges } = merging((p) => [
+      p.repo.push("parent"),
+      p.retarget("parent"),
+      p.retarget("main"),
+    ]);
+    self.restack = vi.fn(() => ({ parent: 7, head: pull.push().oid, conflicts: [] }));
+    await pass(5);
+    expect(merges()).toEqual([]);
+    pull.check("test");
+    await pass(4);
+    expect([merges(), vi.mocked(self.restack).mock.calls.length]).toMatchObject([[{ pinned: pull.headOid }], 1]);
   });
 
   it("holds a head that a person took out of the queue, until Allow", async () => {

@@ -57,7 +57,7 @@ export function rig({
 
   const repairerFor = (watch: Watch): Repairer => ({
     provider: () => "scripted",
-    restack: async () => undefined,
+    restack: async () => self.restack(pullOf(watch)),
     async prepare(job) {
       await self.setUp();
       const instruction = job.instruction();
@@ -80,6 +80,7 @@ export function rig({
     ...{ github, client, pull, agentDir, newWatches },
     watches: undefined as unknown as Watches,
     agent: ((of) => pushes(of)) as Agent,
+    restack: (_of: Pull): { parent: number; head?: string; conflicts: string[] } | undefined => undefined,
     setUp: (): unknown => undefined,
     turns: [] as (RepairJob & { pull: Pull; asked?: string })[],
     steered: [] as string[],

@@ -7,6 +7,7 @@ import { blocksAutomated, placeOf } from "../../reviews/threads.ts";
 import { oneLine, plural } from "../../text.ts";
 import { onFailing } from "./checks.ts";
 import { guard } from "./guard.ts";
+import { repair } from "./repair.ts";
 import {
   ACCEPTED_MS,
   ask,
@@ -63,6 +64,20 @@ function onContext(known: Known): Step | undefined {
     holds: [hold],
     advice: `To queue it again, ${howToAllow(known)}.`,
   });
+}
+
+/**
+ * After its parent's squash, GitHub's merge can keep what this PR took out of the parent's work, with no conflict to
+ * show for it. So a PR that has had another base is looked at with git first.
+ */
+function onFormerParent(known: Known): Step | undefined {
+  const { facts, record, answers } = known;
+  const { restacks, retargets } = record.counts;
+  if (!(answers.context?.wasMoved || retargets.length) || !facts.head.viewerCanPush) return;
+  const heads = [facts.head.oid, originOf(record, facts.head.oid)];
+  const look = restacks.findLast(({ head }) => heads.includes(head));
+  if (!look) return guard(known, { kind: "restack" });
+  return look.conflicts ? repair(known, "merge_conflicts") : undefined;
 }
 
 function onThreads({ facts, answers }: Known): Step | undefined {
@@ -154,7 +169,7 @@ export function onMerge(known: Known, again?: boolean): Step {
     const held = onContext(known) ?? (isOwed ? (onRepairHolds(known) ?? onThreads(known)) : undefined);
     return held ?? (isBehind ? updateInOrder(known) : merge(known, again));
   }
-  const held = onContext(known) ?? onThreads(known) ?? onFindings(known);
+  const held = onContext(known) ?? onThreads(known) ?? onFindings(known) ?? onFormerParent(known);
   if (held) return held;
   const until = quietAt(known);
   if (now < until) return wait("quiet", `Ready. ${isBehind ? "Updating" : "Merging"} after 2 quiet minutes`, { until });
