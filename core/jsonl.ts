@@ -21,9 +21,15 @@ export function appendLine(path: string, value: unknown): void {
   }
 }
 
-/** Oldest first. A damaged line is counted and left as it is. */
-export function readLines<T>(path: string, schema: z.ZodType<T>): { entries: T[]; damaged: number } {
-  const lines = [`${path}.1`, path].flatMap((file) => readText(file)?.split("\n") ?? []).filter(Boolean);
+/** Oldest first. A damaged line is counted and left as it is. Only the lines that `mayMatter` accepts are parsed. */
+export function readLines<T>(
+  path: string,
+  schema: z.ZodType<T>,
+  mayMatter: (line: string) => boolean = () => true,
+): { entries: T[]; damaged: number } {
+  const lines = [`${path}.1`, path]
+    .flatMap((file) => readText(file)?.split("\n") ?? [])
+    .filter((line) => line && mayMatter(line));
   const entries = lines.flatMap((line) => schema.safeParse(parseJson(line)).data ?? []);
   return { entries, damaged: lines.length - entries.length };
 }

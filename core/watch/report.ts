@@ -98,7 +98,7 @@ export function reportSince(agentDir: string, given?: number): Report {
   for (const one of stored) {
     // A file's time is coarser than an event's.
     if ((statSync(one.paths.events, { throwIfNoEntry: false })?.mtimeMs ?? 0) < since - 2000) continue;
-    const entries = readEvents(one.paths).entries.filter(({ at }) => at >= since);
+    const entries = readEvents(one.paths, since).entries.filter(({ at }) => at >= since);
     for (const { at, kind, repair } of entries) {
       if (kind === "merged") report.merged.push({ ...prOf(one), at });
       if (!repair) continue;

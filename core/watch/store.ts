@@ -59,8 +59,9 @@ export function newRecord(ref: PrRef, prId?: string): WatchRecord {
   return WatchRecord.parse({ ...fresh, options: Options.parse({}), counts: {} });
 }
 
-export function readEvents(paths: WatchPaths): { entries: WatchEvent[]; damaged: number } {
-  return readLines(paths.events, WatchEvent);
+export function readEvents(paths: WatchPaths, since = 0): { entries: WatchEvent[]; damaged: number } {
+  // Each line starts with its time, so a report need not parse a year of older ones.
+  return readLines(paths.events, WatchEvent, (line) => Number(/^\{"at":(\d+)/.exec(line)?.[1] ?? since) >= since);
 }
 
 /** A watch's record and timeline. Only the process that holds the folder's lock writes them. */
