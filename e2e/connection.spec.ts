@@ -125,14 +125,16 @@ test("what could not be loaded during a lost connection appears when it is back"
   await expect(ui.details.getByRole("alert")).toHaveCount(0);
 });
 
-test("a hanging GitHub and a bad setting each have a banner for as long as they last", async ({ ui }) => {
+test("a hanging GitHub and a failing notifyCommand each have a banner for as long as they last", async ({ ui }) => {
   const { github, machine } = ui.world;
   const pull = ui.pull("Was fine");
   await ui.show(pull);
+  machine.configure({ notifyCommand: "exit 1" });
+  const draft = ui.pull("Draft", { draft: true });
+  await ui.show(draft);
+  await expect(ui.group("Notices")).toContainText(/Problem.*notifyCommand failed/);
   const mend = github.fault(() => "hang");
   await ui.reread(pull);
-  machine.configure({ trustedBots: 7 });
-  await expect(ui.group("Notices")).toContainText(/Problem.*trustedBots/);
   machine.configure({});
   await expect(ui.group("Notices")).toContainText("github.com is not answering", { timeout: 25_000 });
   await expect(ui.row(pull).getByLabel(/^Not current/)).toBeVisible();

@@ -94,11 +94,11 @@ test("Stop ends a repair, Restart passes on a note, and Take over hands out the 
   const commit = () => ui.world.machine.git(worktree, "commit", "--allow-empty", "-am", "By hand");
   await commit();
   await ui.button("Discard").click();
-  await expect(ui.dialog).toContainText("1 commit");
+  await expect(ui.dialog).toContainText("It holds 1 unpushed commit.");
   await commit();
   await ui.button("Discard", ui.dialog).click();
   await expect(ui.dialog.getByRole("alert")).toBeVisible();
-  await expect(ui.dialog).toContainText("It holds 2 commits");
+  await expect(ui.dialog).toContainText("It holds 2 unpushed commits.");
   expect(existsSync(worktree)).toBe(true);
   await ui.button("Discard", ui.dialog).click();
   await expect(ui.row(pull)).toBeHidden();

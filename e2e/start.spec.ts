@@ -14,7 +14,7 @@ test("npm start watches real PRs, with the user's model or with none", async ({ 
   await ui.quit();
   machine.write(".pi/agent/models.json", { providers: {} });
   const first = await machine.run(process.execPath, [START]);
-  expect(first).toMatchObject({ code: 0, stdout: expect.stringContaining("has no model") });
+  expect(first).toMatchObject({ code: 0, stdout: expect.stringContaining("no model to repair with") });
   await page.goto(addressIn(first.stdout));
   await expect(ui.group("Notices")).toContainText("Watching without repairs");
   await expect(page.getByRole("banner")).not.toContainText("Simulated");
@@ -49,7 +49,7 @@ test("with no login it runs the demo, which repairs two PRs and leaves nothing b
     );
     expect(output).toMatch(/gh auth login.*SIMULATED/s);
     await expect(page.getByRole("banner")).toContainText("Simulated");
-    for (const title of ["Apply discount codes before tax", "Time out slow API requests"]) {
+    for (const title of ["Apply discount codes before tax", "Time out slow API requests", "Name the queue"]) {
       await expect(ui.group("Ready")).toContainText(title, { timeout: 150_000 });
     }
     await expect(page.getByRole("heading", { level: 2 })).toHaveText([

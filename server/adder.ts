@@ -225,12 +225,15 @@ export class Adder {
     const errors = results.flatMap((result) => (result.status === "rejected" ? messageOf(result.reason) : []));
     if (!lists.length) throw new Error(errors.join("\n"));
     this.problems = errors.map((error) => `Some of your PRs could not be listed. ${error}`);
+    if (!this.#followed) this.#schedule(FOLLOW_MS);
     return { prs: lists.flatMap(({ prs }) => prs), omitted: lists.reduce((sum, { omitted }) => sum + omitted, 0) };
   }
 
+  /** Without following no later look would end the last one's problems, so they are dropped instead. */
   #schedule(ms: number): void {
     clearTimeout(this.#timer);
     if (this.#followed) this.#timer = setTimeout(() => this.#look().finally(() => this.#schedule(FOLLOW_MS)), ms);
+    else this.#timer = setTimeout(() => this.problems.splice(0), ms).unref();
   }
 
   async #look(): Promise<void> {

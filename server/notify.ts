@@ -84,7 +84,7 @@ const hashOf = (text: string) => createHash("sha256").update(text.trim()).digest
 
 /** Runs the user's `notifyCommand`, one notice at a time and in order. */
 export class Notifier {
-  /** Set while the last run has failed. */
+  /** Set from a failed run until one works, or the command is changed. */
   problem?: string;
   readonly #agentDir: string;
   readonly #inOrder = pLimit(1);
@@ -121,6 +121,7 @@ export class Notifier {
     const path = supervisorPaths(this.#agentDir).notify;
     try {
       if (settings.notifyCommand || !unreadable) {
+        if (settings.notifyCommand !== this.#command) this.problem = undefined;
         this.#command = settings.notifyCommand;
         if (!this.#command) rmSync(path, { force: true });
         else if (readText(path) !== hashOf(this.#command)) writePrivate(path, hashOf(this.#command));

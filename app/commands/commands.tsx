@@ -69,7 +69,7 @@ export function CommandButton({ name, rows, run, look }: Props): ReactNode {
   const shared = { icon, title: key && `${label} (${capsOf(key).join("+")})`, onClick };
   if (look === "icon") return <IconButton label={label} {...shared} />;
   return (
-    <Button look={look} {...shared}>
+    <Button look={look} className="max-sm:*:hidden!" {...shared}>
       {label}
     </Button>
   );

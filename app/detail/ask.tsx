@@ -10,7 +10,7 @@ import { Failure } from "../ui/text.tsx";
 import { useToast } from "../ui/toasts.tsx";
 
 /** The answer to the agent's question, or any instruction. The text is kept until the supervisor has stored it. */
-export function Ask({ row, waiting }: { row: Row; waiting?: string }): ReactNode {
+export function Ask({ row, note }: { row: Row; note?: string }): ReactNode {
   const [text = "", setText] = useStored(`draft ask ${row.id}`);
   const field = useRef<HTMLTextAreaElement>(null);
   const toast = useToast();
@@ -24,9 +24,9 @@ export function Ask({ row, waiting }: { row: Row; waiting?: string }): ReactNode
   const label = row.question ? "Answer the agent" : row.group === "working" ? "Steer the agent" : "Ask the agent";
   return (
     <Form onSubmit={() => ask.mutateAsync({ id: row.id, text })} className="space-y-2 px-3 py-2">
-      {waiting && (
-        <p className="bidi max-h-24 overflow-y-auto wrap-anywhere whitespace-pre-wrap text-soft">
-          <b className="font-medium text-ink">The agent has yet to get:</b> {waiting}
+      {note && (
+        <p className="line-clamp-4 wrap-anywhere whitespace-pre-wrap text-soft">
+          <b className="font-medium text-ink">You asked:</b> {note}
         </p>
       )}
       <div className="flex items-end gap-2">

@@ -1,7 +1,7 @@
 import { ArrowRightIcon, ChevronDownIcon, ChevronUpIcon, GitPullRequestIcon, XIcon } from "@primer/octicons-react";
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { Tabs } from "radix-ui";
-import { type ReactNode, useState } from "react";
+import { type ReactNode, useEffect, useRef, useState } from "react";
 import type { Detail, Row } from "../../server/view.ts";
 import { type Go, TABS, type Tab } from "../client/address.ts";
 import { useTRPCClient } from "../client/api.tsx";
@@ -64,6 +64,11 @@ function Body({ row, tab, go, run }: Props): ReactNode {
   const failure = error ? <Failure text={error.message} /> : <Hint>Loading…</Hint>;
   const [hasTranscript, setHasTranscript] = useState(false);
   if (tab === "transcript" && !hasTranscript) setHasTranscript(true);
+  const transcript = useRef<HTMLDivElement>(null);
+  // On a phone its end would be below the fold.
+  useEffect(() => {
+    if (tab === "transcript") transcript.current?.scrollIntoView({ block: "nearest" });
+  }, [tab]);
   return (
     <Tabs.Root
       value={tab}
@@ -87,6 +92,7 @@ function Body({ row, tab, go, run }: Props): ReactNode {
         </Tabs.Content>
         {/* Once opened it stays laid out behind the other tabs, and so keeps its place. */}
         <Tabs.Content
+          ref={transcript}
           forceMount
           value="transcript"
           tabIndex={-1}

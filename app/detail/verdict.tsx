@@ -44,7 +44,7 @@ export function Verdict({ row, run, note }: { row: Row; run: Run; note?: string 
           )}
         </div>
       </div>
-      <Ask row={row} waiting={note} />
+      <Ask row={row} note={note} />
       {row.heldWork && (
         <div className="flex items-center gap-3 bg-amber/8 px-3 py-2">
           <p className="min-w-0 flex-1 wrap-anywhere">The worktree holds {row.heldWork}.</p>

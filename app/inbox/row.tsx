@@ -39,7 +39,7 @@ export const RowView = memo(function RowView(props: Props): ReactNode {
   const surface = isOpen || isPicked ? "bg-chosen" : isCursor ? "bg-hover" : "hover:bg-sunken";
   return (
     <li
-      className={`group flex h-14 @max-md:h-18 scroll-mt-8 scroll-mb-16 border-b [content-visibility:auto] @5xl:h-10 ${surface} ${isCursor ? "shadow-[inset_2px_0_var(--color-accent)]" : ""}`}
+      className={`group flex h-14 scroll-mt-8 scroll-mb-16 border-b [content-visibility:auto] @max-md:h-auto @max-md:[contain-intrinsic-height:auto_5rem] @5xl:h-10 ${surface} ${isCursor ? "shadow-[inset_2px_0_var(--color-accent)]" : ""}`}
     >
       <label className="flex w-9 shrink-0 justify-end pt-3 pr-2.5 @5xl:pt-3.25">
         <input
@@ -58,14 +58,14 @@ export const RowView = memo(function RowView(props: Props): ReactNode {
         tabIndex={tabIndex}
         onClick={open}
         onFocus={() => onCursor(row)}
-        className="grid min-w-0 flex-1 grid-cols-[auto_auto_minmax(0,1fr)_auto] content-center items-center gap-x-2.5 gap-y-0.5 pr-4 outline-none @5xl:grid-cols-[auto_11.5rem_minmax(0,1fr)_minmax(0,2fr)] @5xl:gap-x-3"
+        className="grid min-w-0 flex-1 grid-cols-[auto_auto_minmax(0,1fr)_auto] content-center items-center gap-x-2.5 gap-y-0.5 pr-4 outline-none @max-md:py-2.25 @5xl:grid-cols-[auto_11.5rem_minmax(0,1fr)_minmax(0,2fr)] @5xl:gap-x-3"
       >
         <RowIcon row={row} />
         <PrName
           pr={row}
-          className="col-start-4 row-start-1 max-w-32 justify-end @md:max-w-46 text-xs @5xl:col-start-2 @5xl:justify-start @5xl:text-sm"
+          className="col-start-4 row-start-1 justify-end text-xs @md:max-w-46 @max-md:col-span-2 @max-md:col-start-2 @max-md:row-start-3 @max-md:justify-start @5xl:col-start-2 @5xl:justify-start @5xl:text-sm"
         />
-        <span className="col-span-2 col-start-2 row-start-1 flex min-w-0 items-center gap-2 @5xl:col-span-1 @5xl:col-start-3">
+        <span className="col-span-2 col-start-2 row-start-1 flex min-w-0 items-center gap-2 @max-md:col-end-5 @max-md:col-start-2 @5xl:col-span-1 @5xl:col-start-3">
           <span
             dir="auto"
             title={row.title}
@@ -77,10 +77,10 @@ export const RowView = memo(function RowView(props: Props): ReactNode {
           <OptionBadges {...row} />
           {row.heldWork && <span className="badge text-amber">unpushed</span>}
         </span>
-        <span className="col-span-3 col-start-2 flex min-w-0 items-center gap-3 @5xl:col-span-1 @5xl:col-start-4">
+        <span className="col-span-3 col-start-2 flex min-w-0 items-center gap-3 @max-md:contents @5xl:col-span-1 @5xl:col-start-4">
           <span
             title={row.brief}
-            className={`line-clamp-1 flex-1 wrap-anywhere @max-5xl:text-xs @max-md:line-clamp-2 ${row.group === "needs_you" ? "" : "text-soft"}`}
+            className={`flex-1 wrap-anywhere @md:truncate @max-5xl:text-xs @max-md:col-start-2 @max-md:col-end-5 @max-md:line-clamp-3 ${row.group === "needs_you" ? "" : "text-soft"}`}
           >
             {row.brief}
           </span>

@@ -29,7 +29,7 @@ export function Toolbar({ list, browse }: { list: List; browse: Browse }): React
           value={filter.text}
           onChange={(event) => setFilter({ ...filter, text: event.target.value })}
           onKeyDown={onKeyDown}
-          className="min-w-0 flex-1 text-ink outline-none"
+          className="min-w-0 flex-1 truncate text-ink outline-none"
         />
         {!filter.text && (
           <span className="pointer-coarse:hidden">

@@ -56,7 +56,14 @@ function Bell(): ReactNode {
     toast({ text: "You will be notified when a PR needs you or becomes ready." });
   };
   return (
-    <IconButton icon={on ? BellIcon : BellSlashIcon} label="Desktop notifications" aria-pressed={on} onClick={toggle} />
+    // A phone's browser grants the permission, and then throws when a page makes a notification.
+    <IconButton
+      icon={on ? BellIcon : BellSlashIcon}
+      label="Desktop notifications"
+      aria-pressed={on}
+      onClick={toggle}
+      className="pointer-coarse:hidden"
+    />
   );
 }
 

@@ -50,7 +50,9 @@ export async function runDemo(): Promise<void> {
   try {
     const running = await stage(world);
     console.log(`\nThe demo is at ${running.url}\n`);
-    console.log("A failing PR and a conflicting one are being repaired now. Links to GitHub lead nowhere.");
+    console.log(
+      "PRs are being repaired now, and the agent will have a question about one. Links to GitHub lead nowhere.",
+    );
     console.log("Ctrl-C ends the demo and deletes its files.");
     await openPage(running, process.env);
     await interrupted;

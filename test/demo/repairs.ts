@@ -137,13 +137,26 @@ function outsider(repo: Repo): Story {
 }
 
 /** Its test fails once, and passes when it is run again. */
-function flaky(github: World["github"]): Pull {
+function flaky(github: World["github"]): Story {
   let runs = 0;
   const output = "FAILED tests/test_queue.py::test_drains_in_order - TimeoutError: no message within 200 ms";
   const script = () => (runs++ === 0 ? { state: "FAILURE", output } : undefined);
   const jobs = [{ name: "test", run: "pytest", on: ["pull_request"], script }];
-  const repo = github.repo("acme/worker", { jobs, rules: [{ checks: ["test"] }] });
-  return repo.open({ number: 97, title: "Name the queue in each log line", branch: "queue-names" });
+  const log = (line: string) => ({ "worker/log.py": `FORMAT = "${line}"\n` });
+  const repo = github.repo("acme/worker", { files: log("%(message)s"), jobs, rules: [{ checks: ["test"] }] });
+  const files = log("%(queue)s %(message)s");
+  const steps = [
+    call(
+      "merge_ready_checks",
+      { rerun: true },
+      "This PR changes only a log format, and the test timed out on a queue.",
+    ),
+    say("The failure is not this PR's, so I ran the job again and changed nothing."),
+  ];
+  return {
+    steps,
+    pull: repo.open({ number: 97, title: "Name the queue in each log line", branch: "queue-names", files }),
+  };
 }
 
 export async function openRepairs({ github, model }: World): Promise<Pull[]> {
@@ -162,8 +175,7 @@ export async function openRepairs({ github, model }: World): Promise<Pull[]> {
     { lint, test: TEST, preview: "sh -u deploy/preview.sh" },
   );
   const web = create("acme/web", { "src/request.mjs": request("  return fetch(path, options);") }, { lint });
-  const stories = [missingSecret(checkout), failingTest(checkout), conflict(web), outsider(web)];
-  const rerun = flaky(github);
+  const stories = [missingSecret(checkout), failingTest(checkout), conflict(web), outsider(web), flaky(github)];
   await github.idle();
   // From here on a check takes long enough to be seen running.
   for (const job of [...checkout.jobs, ...web.jobs]) job.duration = 6000;
@@ -175,5 +187,5 @@ export async function openRepairs({ github, model }: World): Promise<Pull[]> {
       request,
     );
   };
-  return [...stories.map(({ pull }) => pull), rerun];
+  return stories.map(({ pull }) => pull);
 }
