@@ -101,9 +101,18 @@ export function registerTools(pi: ExtensionAPI, app: () => Promise<App>): void {
     name: "merge_ready_watch",
     label: "Watch PR",
     description:
-      "Hands a pull request to the user's background supervisor, which repairs failing checks, conflicts and an out-of-date branch, and tells the user when it is ready or needs them. It returns at once, and never merges. Use it for a PR that you have finished pushing to, when the user wants it seen through.",
+      "Hands a pull request to the user's background supervisor, which repairs failing checks, conflicts and an out-of-date branch, and tells the user when it is ready or needs them. It returns at once, and cannot set a PR to merge. Use it for a PR that you have finished pushing to, when the user wants it seen through.",
     promptSnippet: "Hand a pull request over to be watched and repaired in the background",
     parameters: StatusParams,
     execute: executor(app, () => import("./tools/watch.ts")),
+  });
+  pi.registerTool({
+    name: "merge_ready_list",
+    label: "Watched PRs",
+    description:
+      "Lists the pull requests that the user's background supervisor watches, with where each stands and why. Those that need the user come first. It changes nothing.",
+    promptSnippet: "List the pull requests that are watched in the background",
+    parameters: Type.Object({}, { additionalProperties: false }),
+    execute: executor(app, () => import("./tools/list.ts")),
   });
 }

@@ -115,6 +115,7 @@ describe("/merge-ready watch-ui", () => {
     expect((await pi.tool("merge_ready_watch", { url: pull.url, merge: true })).isError).toBe(true);
     expect((await pi.tool("merge_ready_watch", { url: `${pull.repo.url}/pull/99` })).text).toContain("Not watched");
     const result = await pi.tool("merge_ready_watch", { url: pull.url });
+    expect((await pi.tool("merge_ready_list", {})).text).toContain(pull.url);
     expect(result.text).toContain("is now watched");
     expect(JSON.stringify(result)).not.toContain(ui.token);
     expect((await ui.sees(pull, "ready")).options).toEqual({ reviews: false, merge: false });
