@@ -54,19 +54,23 @@ export function optionalChecks(facts: Facts, { ignoreChecks }: Pick<Settings, "i
   return judgeChecks(facts).checks.filter(({ counts, name }) => !counts && !ignored.includes(name.toLowerCase()));
 }
 
-/** Who has yet to finish, and for how many minutes each is awaited before the user is asked. */
-export function awaited(
-  facts: Facts,
-  { reviewing }: Feedback,
-  settings: Settings,
-): { name: string; minutes: number }[] {
+export interface Awaited {
+  name: string;
+  /** How long it is awaited before the user is asked. */
+  minutes: number;
+  /** A job of GitHub Actions, rather than a reviewer or an app. */
+  isJob?: boolean;
+}
+
+/** Who has yet to finish. */
+export function awaited(facts: Facts, { reviewing }: Feedback, settings: Settings): Awaited[] {
   const isBot = (name = "") =>
     /^copilot$|\[bot\]$/i.test(name) || settings.trustedBots.some((bot) => bot.replace("[bot]", "") === name);
   // An app's pending check is how most review bots say that they are at work. A workflow can rightly take longer.
   const running = optionalChecks(facts, settings).filter(({ state }) => state === "running");
   return [
     ...reviewing.map((name) => ({ name: `@${name}`, minutes: 30 })),
-    ...running.map(({ name, runId }) => ({ name, minutes: runId ? 120 : 30 })),
+    ...running.map(({ name, runId }) => ({ name, minutes: runId ? 120 : 30, isJob: Boolean(runId) })),
     ...(facts.reviewRequests ?? [{ isTeam: false, name: undefined }]).map(({ name, isTeam }) => ({
       name: name ? `@${name}` : isTeam ? "a team" : "a reviewer",
       minutes: isBot(name) ? 30 : 60,

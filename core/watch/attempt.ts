@@ -134,7 +134,11 @@ export interface RepairContext extends StepContext {
 
 /** Takes off the record what a turn has been given. More may have been added meanwhile. */
 export function dropNote(store: Store, given: string | undefined): void {
-  if (given) store.save({ note: store.record.note?.replace(given, "").trim() || undefined });
+  const paragraphs = store.record.note?.split("\n\n") ?? [];
+  for (const paragraph of given?.split("\n\n") ?? []) {
+    if (paragraphs.includes(paragraph)) paragraphs.splice(paragraphs.lastIndexOf(paragraph), 1);
+  }
+  store.save({ note: paragraphs.join("\n\n") || undefined });
 }
 
 /** Whether the turn is free. It is if the provider failed it at once, unless that provider has answered another PR. */
@@ -232,8 +236,7 @@ export async function runRepair(
   const ended: Ended = isCutOff ? { ...outcome, end: "cut_off", error: signal.reason.message } : outcome;
   account(store, started, ended);
   // Work that the agent did not get to finish is handed over again.
-  if (isUnfinished(ended)) return ended;
-  store.count({ threads: [...counts.threads, ...step.handed] });
-  dropNote(store, given);
+  if (!isUnfinished(ended)) store.count({ threads: [...counts.threads, ...step.handed] });
+  if (!isUnfinished(ended) && ended.end !== "crashed") dropNote(store, given);
   return ended;
 }

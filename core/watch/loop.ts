@@ -70,7 +70,8 @@ export class Loop {
     this.#watches = watches;
     this.#repairer = repairer;
     const { agentDir, checks } = watches;
-    this.#questions = new Questions(() => ({ github: owner.github, agentDir, checks }));
+    const phases = () => ({ own: this.phase, all: watches.all.map(({ phase }) => phase) });
+    this.#questions = new Questions(() => ({ github: owner.github, agentDir, checks, phases }));
   }
 
   /** Resolves when all that follows from the reading is done, which may be a whole repair. Never rejects. */
@@ -202,8 +203,11 @@ export class Loop {
   #merge({ facts }: Known): Promise<Phase> {
     this.#show(waiting("merging", "Ready. Merging"));
     return this.#watches.oneMergeAtATime(facts, async () => {
+      const reading = await this.#reread();
+      // After one merge into a strict base this is how all the others end, and they need read no more.
+      if (has(reading, "branch_out_of_date")) return this.#decideAgain();
       this.#questions.forget(Date.now() - 1000);
-      return this.#decide(await this.#reread(), async (step, known) => {
+      return this.#decide(reading, async (step, known) => {
         if (step.kind !== "merge") return this.#decideAgain();
         const { outcome, text } = await merge(this.#context(known.facts), known.reading, step.again);
         if (outcome === "blocked") {
@@ -263,7 +267,7 @@ export class Loop {
   async #restack({ facts, settings }: Known, signal: AbortSignal): Promise<Phase> {
     const { store } = this.#owner;
     const { restacks } = store.record.counts;
-    const entry = { head: facts.head.oid, at: Date.now() };
+    const entry = { head: facts.head.oid, base: facts.base.name, at: Date.now() };
     const progress = (text: string) => this.#show(plainPhase("working", text));
     const report = (text: string) => store.log({ kind: "action", text });
     progress("Looking at how it merges with its base");

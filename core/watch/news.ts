@@ -14,12 +14,19 @@ function toldAfter({ told, seen }: WatchRecord, phase: Phase): string | undefine
   if (phase.kind === "needs_you") return `needs_you ${phase.reason} ${phase.about ?? ""}`;
   // Ready, then behind, updated and ready again is one piece of news.
   if (phase.kind === "ready") return `ready ${seen?.origin ?? seen?.head}`;
-  return phase.reason === "fault" || told?.startsWith("ready") ? told : undefined;
+  return phase.reason === "fault" || outlastsWaiting(told) ? told : undefined;
+}
+
+/** "Ready", and a need that says what it is about, are the same news when they come back after a wait or a retry. */
+function outlastsWaiting(told = ""): boolean {
+  const [kind, reason, about] = told.split(" ");
+  return kind === "ready" || (Boolean(about) && reason !== "fault");
 }
 
 function causeOf({ ref, account }: WatchRecord, phase: Phase | undefined): string | undefined {
   const { shared } = traitsOf(phase);
   if (!phase || !shared) return undefined;
+  if (shared === "owner") return `${ref.host} ${ref.owner} ${phase.reason}`;
   if (shared === "repository") return `${repoKey(ref)} ${phase.text}`;
   return phase.reason === "login" || phase.reason === "outage"
     ? `${phase.reason} ${ref.host} ${account}`

@@ -1,4 +1,4 @@
-import type { Hold } from "../gate/holds.ts";
+import type { Awaited, Hold } from "../gate/holds.ts";
 
 interface Traits {
   /**
@@ -8,8 +8,8 @@ interface Traits {
   pace?: "minute" | "quick";
   /** What the user can do here: let the watch change this head, release its holds, or restart with new counts. */
   remedy?: "change" | "release" | "restart";
-  /** One cause can put many watches here, and is told once for all of them, or for each repository. */
-  shared?: "all" | "repository";
+  /** One cause can put many watches here, and is told once for all of them, or for each owner or repository. */
+  shared?: "all" | "owner" | "repository";
 }
 
 /** Why a watch waits. None of these needs the user, and only a pause is told. */
@@ -60,7 +60,7 @@ export const NEEDS = {
   missing_check: { shared: "repository" },
   uncounted_failure: {},
   no_result: { remedy: "restart" },
-  billing: { remedy: "restart", shared: "repository" },
+  billing: { remedy: "restart", shared: "owner" },
   outsider: { remedy: "change" },
   shared_branch: { remedy: "change" },
   cannot_push: {},
@@ -84,6 +84,8 @@ interface Details {
   /** When to read the PR again, though nothing has changed. */
   until?: number;
   holds?: Hold[];
+  /** The reviewers and optional checks that the merge waits for. */
+  awaited?: Awaited[];
   /** The failure that the watch is finding out about. */
   signature?: string;
 }

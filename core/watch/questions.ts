@@ -11,6 +11,7 @@ import { type Facts, openThreads } from "../readiness/facts.ts";
 import { readFeedback } from "../reviews/feedback.ts";
 import { readThreads } from "../reviews/threads.ts";
 import { isTrusted } from "../reviews/trust.ts";
+import type { Phase } from "./phase.ts";
 import { nextStep } from "./policy/next.ts";
 import {
   type Answers,
@@ -33,6 +34,8 @@ interface Sources {
   github: GitHub;
   agentDir: string;
   checks: CheckCache;
+  /** Of this watch, and of every watch that shares the budget with it. */
+  phases(): { own: Phase; all: (Phase | undefined)[] };
 }
 
 async function causeOf(
@@ -95,10 +98,11 @@ function stampOf(what: keyof Answers, { facts, settings }: Known): string | unde
 }
 
 /** A reaction comes and goes, and a parent merges, with no trace on the PR that a reading shows. */
-function keepMs({ feedback, context }: Partial<Answers>, { peers }: Known): number {
+function keepMs({ feedback, context }: Partial<Answers>, { phases }: Sources): number {
   if (!feedback?.reviewing.length && !context?.parent) return KEEP_MS;
-  const waiting = peers.filter(({ phase }) => phase?.holds?.some(({ reason }) => /^(reviewing|stack)$/.test(reason)));
-  return Math.max(MINUTE - 5000, waiting.length * SHARE_MS);
+  const { own, all } = phases();
+  const waits = (phase?: Phase) => phase?.holds?.some(({ reason }) => reason === "reviewing" || reason === "stack");
+  return waits(own) ? Math.max(MINUTE - 5000, all.filter(waits).length * SHARE_MS) : KEEP_MS;
 }
 
 export class Questions {
@@ -135,7 +139,7 @@ export class Questions {
   async #answer(question: Question, known: Known, signal?: AbortSignal): Promise<Partial<Answers>> {
     const { what } = question;
     const [kept, stamp, at] = [this.#kept.get(what), stampOf(what, known), Date.now()];
-    if (kept && kept.stamp === stamp && kept.at <= at && at - kept.at < keepMs(kept.answers, known))
+    if (kept && kept.stamp === stamp && kept.at <= at && at - kept.at < keepMs(kept.answers, this.#sources()))
       return kept.answers;
     const answers = { [what]: await answer(this.#sources(), question, known, signal) };
     if (stamp !== undefined) this.#kept.set(what, { answers, stamp, at });

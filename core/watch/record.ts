@@ -71,7 +71,15 @@ export const Counts = z.object({
   /** `again` put a head that the merge queue had dropped back in. */
   merges: z.array(Request.extend({ again: z.boolean().optional() })).default([]),
   /** Looks for a squash-merged parent, with the head that one pushed, or whether real conflicts remained. */
-  restacks: z.array(Request.extend({ pushed: z.string().optional(), conflicts: z.boolean().optional() })).default([]),
+  restacks: z
+    .array(
+      Request.extend({ base: z.string(), pushed: z.string(), conflicts: z.boolean() }).partial({
+        base: true,
+        pushed: true,
+        conflicts: true,
+      }),
+    )
+    .default([]),
   /** With the base that the PR was moved from. */
   retargets: z.array(Request.extend({ base: z.string() })).default([]),
   reviewRequests: requests,
@@ -103,8 +111,8 @@ const Seen = z.object({
   conflictSince: z.number().optional(),
   /** It is our own update of a head that had had its quiet minutes. */
   wasQuiet: z.boolean().optional(),
-  /** Since when a merge has waited for a reviewer or an optional check. */
-  awaitedSince: z.number().optional(),
+  /** Since when a merge has waited for each reviewer and optional check. */
+  awaited: z.record(z.string(), z.number()).optional(),
 });
 export type Seen = z.infer<typeof Seen>;
 
@@ -161,6 +169,8 @@ export const WatchRecord = z.object({
   askedHead: z.string().optional(),
   /** What the user asked of the agent, until a turn has had it. */
   note: z.string().optional(),
+  /** When the user last added to it. */
+  notedAt: z.number().optional(),
   /** The latest phase and top blocker, for whoever reads the disk. */
   phase: z
     .object({

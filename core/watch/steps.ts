@@ -29,6 +29,13 @@ export interface StepContext {
   signal?: AbortSignal;
 }
 
+/** GitHub's reason for refusing a request. Any other error is thrown on. */
+function refusalIn(error: unknown): string {
+  const { kind, message } = orFault(error);
+  if (kind === "refused" || kind === "not_found") return message;
+  throw error;
+}
+
 type Counted = "updates" | "retargets" | "reviewRequests" | "arms" | "disarms";
 
 /** Counts a request that is harmless to repeat, sends it, and logs it. Gives GitHub's refusal, if there was one. */
@@ -43,16 +50,15 @@ async function request<K extends Counted>(
   store.count({ [list]: [...before, entry] });
   try {
     await send();
-    store.log({ kind: "action", text });
   } catch (error) {
-    const { kind, message } = orFault(error);
-    const isRefusal = kind === "refused" || kind === "not_found";
-    // One that got no answer is given back.
-    store.count({ [list]: isRefusal ? [...before, { ...entry, refused: message }] : before });
-    if (!isRefusal) throw error;
-    store.log({ kind: "action", text: `${text}, and GitHub refused. ${message}` });
-    return message;
+    // One that got no answer, or that a stop cut off, is given back.
+    store.count({ [list]: before });
+    const refused = refusalIn(error);
+    store.count({ [list]: [...before, { ...entry, refused }] });
+    store.log({ kind: "action", text: `${text}, and GitHub refused. ${refused}` });
+    return refused;
   }
+  store.log({ kind: "action", text });
 }
 
 /** Turns GitHub's auto-merge off if it is on, having stored how to turn it on again. Gives why that failed, if it did. */
@@ -91,13 +97,12 @@ export async function takeStep(context: StepContext, action: PlainAction): Promi
       return request(context, ["updates", { why, wasQuiet }], text, () => updateBranch(github, facts, signal));
     }
     case "rerun": {
-      const names = await rerunFailed(
-        github,
-        store.paths,
-        { facts, failing: action.failing, most: MAX_RERUNS },
-        signal,
+      const asked = { facts, failing: action.failing, most: MAX_RERUNS };
+      const text = await rerunFailed(github, store.paths, asked, signal).then(
+        (names) => `Re-ran ${oneLine(names.join(", "))}`,
+        (error) => `GitHub refused to re-run the failed jobs. ${refusalIn(error)}`,
       );
-      return store.log({ kind: "action", text: `Re-ran ${oneLine(names.join(", "))}` });
+      return store.log({ kind: "action", text });
     }
     case "retarget": {
       const text = `Moved it from ${base} to ${oneLine(action.base)}, as #${action.parent} has merged`;

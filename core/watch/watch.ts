@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import pLimit from "p-limit";
+import { settingsFor } from "../git/checkouts.ts";
 import { ensureClone, heldWork, releaseClone } from "../git/clone.ts";
 import type { GitHub } from "../github/client.ts";
 import type { WatchPaths } from "../paths.ts";
@@ -13,6 +14,7 @@ import { CutOff, dropNote } from "./attempt.ts";
 import { journal } from "./journal.ts";
 import { Loop, type Owner } from "./loop.ts";
 import { type Phase, plainPhase, traitsOf } from "./phase.ts";
+import { withAwaited } from "./policy/observe.ts";
 import type { Peer } from "./policy/situation.ts";
 import { Options, type WatchRecord } from "./record.ts";
 import { arm } from "./steps.ts";
@@ -151,10 +153,12 @@ export class Watch implements Peer, Owner {
       if (askedHead) await this.#edit("Branch update asked for", () => ({ askedHead }));
       return note ? this.ask(note) : this.refresh();
     }
+    // A note that is refused must not leave the watch halted.
+    if (note) this.#noted(this.record, note);
     await this.halt();
     this.#start((record) => ({
       askedHead,
-      note: joinNotes(record.note, note),
+      ...(note && this.#noted(record, note)),
       resets: Boolean(phase) || record.state === "stopped",
     }));
   }
@@ -167,9 +171,13 @@ export class Watch implements Peer, Owner {
       );
     }
     // Stored first, so that it reaches a later turn if this one is too near its end.
-    await this.#edit(`You asked: ${oneLine(text, 1000)}`, ({ note }) => ({ note: joinNotes(note, text) }));
+    await this.#edit(`You asked: ${oneLine(text, 1000)}`, (record) => this.#noted(record, text));
     if (!this.#running) return this.#start(() => ({}));
-    if (await this.#running.loop.turn?.steer(text)) dropNote(this.store, text);
+    // The agent hears it only after its present command, and Stop must not wait for that.
+    void this.#running.loop.turn
+      ?.steer(text)
+      .then((wasHeard) => wasHeard && dropNote(this.store, text.trim()))
+      .catch(() => {});
   }
 
   async stop(text = "Watch stopped"): Promise<void> {
@@ -205,10 +213,15 @@ export class Watch implements Peer, Owner {
     if (this.phase?.kind === "working") throw new Error("A repair is running. Allow what it has done once it ends.");
     const onlyChange = traitsOf(this.phase).remedy === "change";
     await this.#edit(`Allowed ${shortOid(head)}`, ({ allowed, changeable, counts }) => {
-      if (onlyChange) return { changeable: [...changeable, head] };
+      if (onlyChange) return { changeable: [...changeable, head], told: undefined };
       // A head that a person took out of the merge queue may go in again.
       const merges = this.phase?.reason === "dequeued" ? [] : counts.merges;
-      return { allowed: [...new Set([...allowed, head])], allowedAt: Date.now(), counts: { ...counts, merges } };
+      return {
+        allowed: [...new Set([...allowed, head])],
+        allowedAt: Date.now(),
+        counts: { ...counts, merges },
+        told: undefined,
+      };
     });
   }
 
@@ -304,13 +317,23 @@ export class Watch implements Peer, Owner {
     const { kind, reason, text } = phase;
     const { seen, phase: before } = this.record;
     if (kind === "done") return void this.inOrder(() => this.#finish()).catch(() => {});
-    const awaits = reason === "awaiting" || reason === "overdue";
-    const mayStillAwait = reason === "unclear" || reason === "fault" || reason === "outage";
-    const awaitedSince = awaits ? (seen?.awaitedSince ?? Date.now()) : mayStillAwait ? seen?.awaitedSince : undefined;
-    this.store.save({ phase: { kind, reason, text }, seen: seen && { ...seen, awaitedSince } });
+    this.store.save({ phase: { kind, reason, text }, seen: seen && withAwaited(seen, phase, Date.now()) });
     this.#watches.news.take(this, phase);
     if (before?.kind === "working" && kind !== "working") void this.lookForHeldWork();
     this.#watches.onPhase(this);
+  }
+
+  /** The record's note with `text` added. Throws if no turn could be given that. */
+  #noted({ note: earlier = "", ref }: WatchRecord, text: string): Partial<WatchRecord> {
+    const { settings, unreadable } = settingsFor(this.#watches.agentDir, ref);
+    if (!unreadable && settings.maxRepairs === 0) {
+      throw new Error(`Nothing was asked, since maxRepairs is 0 for ${prName(ref)}. Raise it, then ask again.`);
+    }
+    const note = `${earlier}\n\n${text.trim()}`.trim();
+    if (note.length <= MAX_NOTE) return { note, notedAt: Date.now(), told: undefined };
+    throw new Error(
+      `The agent already has ${earlier.length} characters waiting, and takes ${MAX_NOTE}. Nothing was added.`,
+    );
   }
 
   #newLoop(owner: Owner = this): Loop {
@@ -414,7 +437,9 @@ export class Watch implements Peer, Owner {
     await this.#holding(async () => {
       await journal({ github: this.github, store: this.store, facts, agentDir: this.#watches.agentDir }, reading);
       const { state, ended } = this.record;
-      if (facts.state !== "OPEN") return ended?.how === reading.status.pr?.lifecycle ? undefined : this.#end();
+      // A reopened PR keeps its `ended`, with the state "stopped".
+      const isEndStored = state !== "stopped" && ended?.how === reading.status.pr?.lifecycle;
+      if (facts.state !== "OPEN") return isEndStored ? undefined : this.#end();
       if (state === "done")
         this.store.save({ state: "stopped", ended: ended ?? { how: "closed", text: "", wasActive: true } });
       if (this.#owesArming) await this.#armAgain();
@@ -453,12 +478,4 @@ export class Watch implements Peer, Owner {
     await this.#end(this.#running?.loop.mergeReport);
     await this.halt(() => ({}));
   }
-}
-
-function joinNotes(earlier: string | undefined, text: string | undefined): string | undefined {
-  const note = [earlier, text].filter(Boolean).join("\n\n");
-  if (note.length <= MAX_NOTE) return note || undefined;
-  throw new Error(
-    `The agent already has ${earlier?.length ?? 0} characters waiting, and takes ${MAX_NOTE}. Nothing was added.`,
-  );
 }

@@ -67,7 +67,7 @@ export function rig({
         const did = await self.agent(pullOf(watch), job, signal);
         return { end: "finished" as const, ...nothing, tokens: 100, cost: 0.25, ...did };
       };
-      return { run, steer: async (text) => self.steered.push(text) > 0 };
+      return { run, steer: (text) => self.hears(text) };
     },
   });
   const newWatches = (foreground = isForeground) => {
@@ -83,7 +83,9 @@ export function rig({
     restack: (_of: Pull): { parent: number; head?: string; conflicts: string[] } | undefined => undefined,
     setUp: (): unknown => undefined,
     turns: [] as (RepairJob & { pull: Pull; asked?: string })[],
+    restacks: [] as RepairJob["facts"][],
     steered: [] as string[],
+    hears: async (text: string): Promise<boolean> => self.steered.push(text) > 0,
     told: [] as Phase[],
     /** It is added at the next read. */
     watch(of = pull, options: Partial<Options> = {}) {

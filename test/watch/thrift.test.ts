@@ -129,7 +129,7 @@ describe("the provider", () => {
     const other = self.pull.repo.open();
     self.agent = (pull) => (pull === other ? pushes(pull) : { end: "provider_limit", error: "400", tokens: 0 });
     for (const each of [self.pull, other]) [fail(each, `Error: in ${each.branch}`), self.watch(each)];
-    expect((await self.pass(20)).reason).toBe("repairs_used_up");
+    expect((await self.pass(35)).reason).toBe("repairs_used_up");
     expect(self.turns.filter(({ pull }) => pull === other)).toHaveLength(1);
     expect(self.turns.at(-1)?.freshSession).toBe(true);
   });

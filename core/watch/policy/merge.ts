@@ -1,19 +1,29 @@
 // The way from "GitHub would merge it", or would after an update, to the merge.
-import { awaited, findingHolds, type Hold, optionalChecks, repairHolds, standingHolds } from "../../gate/holds.ts";
+import {
+  type Awaited,
+  awaited,
+  findingHolds,
+  type Hold,
+  optionalChecks,
+  repairHolds,
+  standingHolds,
+} from "../../gate/holds.ts";
 import type { Check } from "../../readiness/checks.ts";
 import { canMerge, openThreads } from "../../readiness/facts.ts";
 import { listOf } from "../../readiness/render.ts";
 import { blocksAutomated, placeOf } from "../../reviews/threads.ts";
 import { oneLine, plural } from "../../text.ts";
+import type { Attempt } from "../record.ts";
 import { onFailing } from "./checks.ts";
 import { guard } from "./guard.ts";
-import { repair } from "./repair.ts";
+import { howToAnswer, repair, triedOn } from "./repair.ts";
 import {
   ACCEPTED_MS,
   ask,
   has,
   howToAllow,
   isAllowed,
+  isRepairAccepted,
   type Known,
   MINUTE,
   originOf,
@@ -30,9 +40,32 @@ const MAX_RETARGETS = 10;
 
 const inWords = (holds: Hold[]) => new Intl.ListFormat("en").format(holds.map(({ text }) => text));
 
+interface Stop {
+  reason: "held" | "open_threads";
+  brief: string;
+  advice: string;
+  about: string;
+  holds?: Hold[];
+}
+
+/** Where a turn has worked on the cause and left it standing, the user reads the agent's last words first. */
+function stopForUser(known: Known, { reason, brief, advice, about, holds }: Stop, tried?: Attempt): Step {
+  const question = tried?.end === "finished" && !tried.pushed ? tried.words : undefined;
+  if (!question) return tell(reason, brief, advice, { about, holds });
+  const said = `The agent says: ${oneLine(question, 700)}`;
+  const more = `${brief} ${advice} Or answer the agent ${howToAnswer(known)}.`;
+  return tell(reason, said, more, { about: `${about} ${tried?.id}`, holds, question });
+}
+
 function heldForUser(known: Known, holds: Hold[]): Step {
-  const about = `${originOf(known.record, known.facts.head.oid)} ${inWords(holds)}`;
-  return tell("held", `Not merged: ${inWords(holds)}.`, `Look at that, then ${howToAllow(known)}.`, { about, holds });
+  const { record, facts } = known;
+  const some = (wanted: Hold["reason"]) => holds.some(({ reason }) => reason === wanted);
+  const tried =
+    (some("finding") ? triedOn(known, "unresolved_conversations") : undefined) ??
+    (some("optional_check") ? triedOn(known, "ci_failing") : undefined);
+  const [brief, advice] = [`Not merged: ${inWords(holds)}.`, `Look at that, then ${howToAllow(known)}.`];
+  const about = `${originOf(record, facts.head.oid)} ${inWords(holds)}`;
+  return stopForUser(known, { reason: "held", brief, advice, about, holds }, tried);
 }
 
 /** A hold marker, a stack, or a person's removal from the merge queue. */
@@ -75,19 +108,22 @@ function onFormerParent(known: Known): Step | undefined {
   const { restacks, retargets } = record.counts;
   if (!(answers.context?.wasMoved || retargets.length) || !facts.head.viewerCanPush) return;
   const heads = [facts.head.oid, originOf(record, facts.head.oid)];
-  const look = restacks.findLast(({ head }) => heads.includes(head));
+  const look = restacks.findLast(({ head, base }) => heads.includes(head) && base === facts.base.name);
   if (!look) return guard(known, { kind: "restack" });
   return look.conflicts ? repair(known, "merge_conflicts") : undefined;
 }
 
-function onThreads({ facts, answers }: Known): Step | undefined {
+function onThreads(known: Known): Step | undefined {
+  const { facts, answers } = known;
   if (!openThreads(facts).length) return;
   if (!answers.threads) return ask("threads");
   const blocking = answers.threads.filter(blocksAutomated);
   if (!blocking.length) return;
   const places = listOf(blocking.map((thread) => ({ label: placeOf(thread) })));
   const brief = `Not merged: it has ${plural(blocking.length, "open Critical, Major or untagged thread")} (${places}).`;
-  return tell("open_threads", brief, "Resolve each on GitHub.", { about: blocking.map(({ id }) => id).join() });
+  const about = blocking.map(({ id }) => id).join();
+  const tried = triedOn(known, "unresolved_conversations");
+  return stopForUser(known, { reason: "open_threads", brief, advice: "Resolve each on GitHub.", about }, tried);
 }
 
 /** An optional Actions job gets the re-run or repair that a required one would. Gives a step, or what still fails. */
@@ -105,28 +141,28 @@ function onOptionalChecks(known: Known): Step | Check[] {
   return step.kind === "rest" && step.phase.kind === "needs_you" && step.phase.reason !== "settings" ? failing : step;
 }
 
+/** Reviewers and optional checks that have not finished. Each has its own time, after which the user is asked. */
+function onAwaited(known: Known, all: Awaited[]): Step | undefined {
+  const { record, now } = known;
+  if (!all.length) return;
+  const namesOf = (some: Awaited[]) => listOf(some.map(({ name }) => ({ label: oneLine(name) })));
+  const hold: Hold = { reason: "reviewing", text: `it waits for ${namesOf(all)}` };
+  const details = { holds: [hold], awaited: all, until: now + MINUTE };
+  const late = all.filter(({ name, minutes }) => now - (record.seen?.awaited?.[name] ?? now) >= minutes * MINUTE);
+  if (!late.length) return wait("awaiting", `Ready. Merging once ${namesOf(all)} has finished`, details);
+  const brief = `Not merged: ${namesOf(late)} has not finished after ${Math.min(...late.map((it) => it.minutes))} minutes.`;
+  return tell("overdue", brief, `To merge without that, ${howToAllow(known)}.`, details);
+}
+
 /** Findings, flagged repairs and unfinished reviewers: all that Allow releases. */
 function onFindings(known: Known): Step | undefined {
-  const { facts, record, settings, answers, now } = known;
-  if (isAllowed(record, facts.head.oid)) return;
+  const { facts, record, settings, answers } = known;
+  if (isAllowed(record, facts.head.oid)) return onRepairHolds(known);
   if (!answers.feedback) return ask("feedback");
   const optional = onOptionalChecks(known);
   if (!Array.isArray(optional)) return optional;
   const holds = [...repairHolds(record.flagged, answers.feedback), ...findingHolds(answers.feedback, optional)];
-  if (holds.length) return heldForUser(known, holds);
-
-  const all = awaited(facts, answers.feedback, settings);
-  if (!all.length) return;
-  const names = listOf(all.map(({ name }) => ({ label: oneLine(name) })));
-  const waited = now - (record.seen?.awaitedSince ?? now);
-  const minutes = Math.min(...all.map((it) => it.minutes));
-  const details = {
-    holds: [{ reason: "reviewing", text: `it waits for ${names}` } satisfies Hold],
-    until: now + MINUTE,
-  };
-  if (waited < minutes * MINUTE) return wait("awaiting", `Ready. Merging once ${names} has finished`, details);
-  const advice = `To merge without that, ${howToAllow(known)}.`;
-  return tell("overdue", `Not merged: ${names} has not finished after ${minutes} minutes.`, advice, details);
+  return holds.length ? heldForUser(known, holds) : onAwaited(known, awaited(facts, answers.feedback, settings));
 }
 
 /** When the quiet minutes end. They give bots and workflows time to start. */
@@ -141,10 +177,14 @@ function merge(known: Known, again?: boolean): Step {
   const head = facts.head.oid;
   const asked = record.counts.merges.filter((request) => request.head === head);
   const last = asked.at(-1);
-  if (last && now - last.at < ACCEPTED_MS && !(again && !last.refused)) {
+  const wasDropped = again && !last?.refused;
+  if (last && !wasDropped && now - last.at < ACCEPTED_MS) {
     return wait(last.refused ? "back_off" : "merging", last.refused ?? "Merge requested, awaiting GitHub");
   }
-  if (last && !again && (!last.refused || asked.length >= MAX_REFUSALS)) {
+  // A merge that a crash cut off is harmless to repeat. An entry in the queue costs a CI run.
+  const wasQueued = facts.queue.enabled && !again && !last?.refused;
+  const tries = asked.filter(({ refused }) => refused || !facts.queue.enabled);
+  if (last && (wasQueued || tries.length >= MAX_REFUSALS)) {
     const advice = "Merge it yourself, or restart the watch to try again.";
     return tell("merge_failed", last.refused ?? "GitHub has not merged it.", advice, { about: head });
   }
@@ -154,7 +194,7 @@ function merge(known: Known, again?: boolean): Step {
 /** What a repair did that holds back GitHub's auto-merge too. */
 function onRepairHolds(known: Known): Step | undefined {
   const { record, facts, answers } = known;
-  if (isAllowed(record, facts.head.oid)) return;
+  if (isRepairAccepted(record, facts.head.oid)) return;
   if (!answers.feedback) return ask("feedback");
   const holds = repairHolds(record.flagged, answers.feedback);
   return holds.length ? heldForUser(known, holds) : undefined;
@@ -165,8 +205,10 @@ export function onMerge(known: Known, again?: boolean): Step {
   const { reading, record, options, now } = known;
   const isBehind = has(reading, "branch_out_of_date");
   const isOwed = record.autoMerge?.disarmedAt !== undefined;
+  // With auto-merge alone, the watch updates the branch, and merges only in place of an arming that it owes.
   if (!options.merge) {
-    const held = onContext(known) ?? (isOwed ? (onRepairHolds(known) ?? onThreads(known)) : undefined);
+    const held =
+      onContext(known) ?? (isOwed ? (onRepairHolds(known) ?? onThreads(known) ?? onFormerParent(known)) : undefined);
     return held ?? (isBehind ? updateInOrder(known) : merge(known, again));
   }
   const held = onContext(known) ?? onThreads(known) ?? onFindings(known) ?? onFormerParent(known);
@@ -182,7 +224,7 @@ export function onAutoMerge(known: Known): Step | undefined {
   const head = facts.head.oid;
   if (facts.autoMerge) {
     // A person who arms it again on the same head has decided.
-    const isDecided = isAllowed(record, head) || record.counts.disarms.some((it) => it.head === head);
+    const isDecided = isRepairAccepted(record, head) || record.counts.disarms.some((it) => it.head === head);
     return record.flagged.length && !isDecided ? { kind: "disarm" } : undefined;
   }
   // GitHub does not arm a PR that could merge now. That one, and one that the queue dropped, the watch merges itself.

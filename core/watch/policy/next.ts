@@ -118,7 +118,9 @@ function parentUnderRepair({ facts, peers }: Known): Peer | undefined {
 function onConflict(known: Known): Step {
   const { facts, record } = known;
   // A conflict that a squash-merged parent left needs no model, and only git can tell that it is one.
-  const wasLookedAt = record.counts.restacks.some(({ head, pushed }) => [head, pushed].includes(facts.head.oid));
+  const wasLookedAt = record.counts.restacks.some(
+    ({ head, pushed, base }) => [head, pushed].includes(facts.head.oid) && base === facts.base.name,
+  );
   return wasLookedAt || record.note ? repair(known, "merge_conflicts") : guard(known, { kind: "restack" });
 }
 

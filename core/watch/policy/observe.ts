@@ -4,10 +4,11 @@ import { judgeChecks } from "../../readiness/checks.ts";
 import type { Facts } from "../../readiness/facts.ts";
 import type { Reading } from "../../readiness/status.ts";
 import type { Settings } from "../../settings.ts";
+import type { Phase } from "../phase.ts";
 import type { Attempt, RepairState, Seen, WatchRecord } from "../record.ts";
 import type { Rerun } from "../rerun.ts";
 import { showsBy } from "./repair.ts";
-import { ACCEPTED_MS, type Clocks, has, isAllowed, MINUTE, originOf } from "./situation.ts";
+import { ACCEPTED_MS, type Clocks, has, isAllowed, isRepairAccepted, MINUTE, originOf } from "./situation.ts";
 
 // An unclear PR is read about once a minute, so a longer silence is a laptop asleep.
 const LONGEST_AWAKE_MS = 2 * MINUTE;
@@ -40,6 +41,13 @@ function timeInConflict(seen: Seen, reading: Reading): Seen {
   return { ...seen, conflictMs: seen.conflictMs + at - (seen.conflictSince ?? at), conflictSince: undefined };
 }
 
+/** Notes since when the merge has waited for each that `phase` names. A time without a verdict changes none of that. */
+export function withAwaited(seen: Seen, { reason, awaited }: Phase, now: number): Seen {
+  if (reason === "unclear" || reason === "fault" || reason === "outage" || reason === "login") return seen;
+  const since = awaited?.map(({ name }) => [name, seen.awaited?.[name] ?? now]);
+  return { ...seen, awaited: since && Object.fromEntries(since) };
+}
+
 /** Our own update of a head inherits what the user and the clock had settled about it. */
 function onNewHead(
   record: WatchRecord,
@@ -61,13 +69,14 @@ function onNewHead(
 /** Follows whether the PR is meant to land by auto-merge, which GitHub forgets when the merge queue drops it. */
 function autoMergeAfter(
   { autoMerge }: WatchRecord,
-  { autoMerge: isArmed, queue }: Facts,
+  { autoMerge: isArmed, queue, isDraft }: Facts,
   at: number,
 ): WatchRecord["autoMerge"] {
   const disarmedAt = autoMerge?.disarmedAt;
   // Just after the watch has disarmed it, GitHub may still show it armed.
   if (isArmed) return disarmedAt && at - disarmedAt < MINUTE ? autoMerge : { ...autoMerge, disarmedAt: undefined };
-  if (!autoMerge || queue.ejection?.byHand) return undefined;
+  // A person's change of mind, for which GitHub too turns it off.
+  if (!autoMerge || isDraft || queue.ejection?.byHand) return undefined;
   if (disarmedAt !== undefined || queue.state) return autoMerge;
   return queue.ejection ? { ...autoMerge, disarmedAt: at } : undefined;
 }
@@ -82,14 +91,11 @@ export function observe(
   const { at, gaps, status } = reading;
   const head = facts.head.oid;
   const moved = record.seen?.head === head ? { seen: record.seen } : onNewHead(record, head, at, isOwnUpdate);
-  const last = record.counts.attempts.at(-1);
-  // An Allow from before a repair says nothing about what the repair did.
-  const isAccepted = isAllowed(record, head) && (last?.head !== head || (record.allowedAt ?? 0) > (last.endedAt ?? at));
   return {
     ...moved,
     seen: timeInConflict(moved.seen, reading),
     ...{ prId: facts.id, ref: facts.ref, title: facts.title },
-    flagged: isAccepted ? [] : record.flagged,
+    flagged: isRepairAccepted(record, head) ? [] : record.flagged,
     blocker: gaps.length ? record.blocker : status.openItems[0]?.summary,
     autoMerge: gaps.length ? record.autoMerge : autoMergeAfter(record, facts, at),
   };

@@ -47,8 +47,13 @@ export function triedOn({ facts, record }: Known, blocker: Blocker, signature?: 
   });
 }
 
+export function howToAnswer({ facts, isForeground }: Known): string {
+  return isForeground ? "here" : `on the page or with \`merge-ready ask ${facts.url} TEXT\``;
+}
+
 /** What the user reads when a repair has ended with its blocker standing: above all, the agent's own words. */
-export function standing({ facts, now, isForeground }: Known, tried: Attempt): Step {
+export function standing(known: Known, tried: Attempt): Step {
+  const { facts, now } = known;
   const until = showsBy(tried, facts.updatedAt);
   if (now < until) return wait("settling", "The repair has ended, awaiting GitHub", { until });
   const { id: about, blocker, head, result = "was interrupted", words, end } = tried;
@@ -56,9 +61,11 @@ export function standing({ facts, now, isForeground }: Known, tried: Attempt): S
   if (!words || end !== "finished") {
     return tell("repair_failed", account, "Push a fix, or restart the watch to try again.", { about });
   }
-  const how = isForeground ? "here" : `on the page or with \`merge-ready ask ${facts.url} TEXT\``;
   const brief = `The agent says: ${oneLine(words, 700)}`;
-  return tell("question", brief, `${account} Answer it ${how}, or push a fix.`, { about, question: words });
+  return tell("question", brief, `${account} Answer it ${howToAnswer(known)}, or push a fix.`, {
+    about,
+    question: words,
+  });
 }
 
 /** Under `--reviews`: what the agent has not been given yet, and the ids of those that block the merge. */
@@ -78,23 +85,36 @@ export function newFeedback({ facts, record, options, answers: { feedback } }: K
   return { feedback: threads.length || blocking.length ? { threads, findings, changeRequests } : undefined, blocking };
 }
 
+function awaitProvider({ now }: Known, last: Attempt | undefined): Step | undefined {
+  const until = last?.end?.startsWith("provider") ? (last.endedAt ?? 0) + PROVIDER_RETRY_MS : 0;
+  return now < until ? wait("back_off", `The repair ${last?.result}. It is tried again shortly`, { until }) : undefined;
+}
+
+/** What a person asks gets `maxRepairs` tries of its own, and needs more than one only if a turn breaks off. */
+function noteBound(known: Known): Step | undefined {
+  const { record, settings } = known;
+  const tries = record.counts.attempts.filter(({ at }) => at >= (record.notedAt ?? 0));
+  const last = tries.at(-1);
+  if (!last || tries.length < settings.maxRepairs) return awaitProvider(known, last);
+  const brief = `The turn for what you asked ${last.result}. Your text is kept.`;
+  return tell("repair_failed", brief, "Restart the watch to try again.", { about: last.id });
+}
+
 /** Why no model turn may be spent on `blocker`, if so. */
 export function repairBound(known: Known, blocker: Blocker, signature?: string): Step | undefined {
-  const { record, settings, now } = known;
+  const { record, settings } = known;
   const { attempts } = record.counts;
-  const last = attempts.at(-1);
-  // What a person asks is its own bound, unless a crash would have it asked again and again.
-  if (record.note && settings.maxRepairs > 0 && !(last && isUnfinished(last) && attempts.length > settings.maxRepairs))
-    return;
+  if (record.note && settings.maxRepairs > 0) return noteBound(known);
   // Review feedback is bounded by its ids: a new thread on the same head is new work.
   const tried = blocker === "unresolved_conversations" ? undefined : triedOn(known, blocker, signature);
   if (tried && (tried.words || attempts.length < settings.maxRepairs)) return standing(known, tried);
   if (attempts.length >= settings.maxRepairs) {
     const brief = `Used ${attempts.length} of ${plural(settings.maxRepairs, "repair")} (maxRepairs), which leaves ${BLOCKERS[blocker].words}.`;
-    return tell("repairs_used_up", brief, "See to that yourself, or restart the watch for more repairs.");
+    return tell("repairs_used_up", brief, "See to that yourself, or restart the watch for more repairs.", {
+      about: originOf(record, known.facts.head.oid),
+    });
   }
-  const until = last?.end === "provider_error" ? (last.endedAt ?? 0) + PROVIDER_RETRY_MS : 0;
-  return now < until ? wait("back_off", `The repair ${last?.result}. It is tried again shortly`, { until }) : undefined;
+  return awaitProvider(known, attempts.at(-1));
 }
 
 export function repair(known: Known, blocker: Blocker, about: Pick<RepairStep, "failing" | "signature"> = {}): Step {

@@ -135,6 +135,13 @@ export function isAllowed({ allowed }: WatchRecord, head: string): boolean {
   return allowed.some((oid) => oid.length >= 7 && head.startsWith(oid));
 }
 
+/** An Allow says nothing about what a turn did after it, which can leave the head as it was. */
+export function isRepairAccepted(record: WatchRecord, head: string): boolean {
+  const last = record.counts.attempts.at(-1);
+  const wasOnThisHead = last && (last.head === head || last.origin === originOf(record, head));
+  return isAllowed(record, head) && !(wasOnThisHead && (last.endedAt ?? last.at) > (record.allowedAt ?? 0));
+}
+
 export function isChangeable(record: WatchRecord, head: string): boolean {
   return isAllowed(record, head) || record.changeable.includes(head);
 }

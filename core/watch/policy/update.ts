@@ -55,7 +55,11 @@ function isUnderWay(peer: Peer, now: number): boolean {
   if (!isSetToMerge(peer) && now - updatedAt > AHEAD_MS) return false;
   if (phase?.reason === "rerunning" || phase?.reason === "busy_run")
     return hasOnly(reading, "ci_failing", "ci_running");
-  return phase?.reason === "quiet" || (phase?.reason === "checks" && hasOnly(reading, "ci_running"));
+  // A reviewer may take any time, and keeps no one waiting. Optional jobs are part of the run that our update paid for.
+  if (phase?.reason === "awaiting") return Boolean(record.seen?.origin && phase.awaited?.every(({ isJob }) => isJob));
+  if (phase?.reason === "checks") return hasOnly(reading, "ci_running");
+  const isLeftToGitHub = phase?.kind === "ready" && reading.facts.autoMerge && now - updatedAt < AHEAD_MS;
+  return isLeftToGitHub || phase?.reason === "quiet" || phase?.reason === "settling";
 }
 
 /**
