@@ -25,6 +25,16 @@ export type Comparison = "same" | "running" | "fixed" | "differs";
 /** How one commit of the base did on a job that the PR fails. "red" is a failure whose errors cannot be compared. */
 type Result = "green" | "same" | "other" | "red" | "running" | "none";
 
+const isFailure = (result: Result) => result === "same" || result === "other" || result === "red";
+
+export interface AgainstBase {
+  base: Comparison;
+  /** The base's tip fails this job too, with whatever errors. */
+  failsOnBase: boolean;
+  /** The base failed this job when the PR was tested, with whatever errors, and passes it now. */
+  baseRecovered: boolean;
+}
+
 /** One failure, and the base that it is compared with. */
 class Comparer {
   readonly #github: GitHub;
@@ -32,6 +42,7 @@ class Comparer {
   readonly #facts: Facts;
   readonly #tip: string;
   readonly #failure: Found;
+  #failedOnTestedBase = false;
 
   constructor(github: GitHub, cache: CheckCache, facts: Facts, tip: string, failure: Found) {
     this.#github = github;
@@ -41,10 +52,10 @@ class Comparer {
     this.#failure = failure;
   }
 
-  async compare(): Promise<{ base: Comparison; failsOnBase: boolean }> {
+  async compare(): Promise<AgainstBase> {
     const now = await this.#resultAt(this.#tip);
-    const failsOnBase = now === "same" || now === "other" || now === "red";
-    return { base: now === "same" ? now : now === "none" ? "differs" : await this.#fromHistory(now), failsOnBase };
+    const base = now === "same" ? now : now === "none" ? "differs" : await this.#fromHistory(now);
+    return { base, failsOnBase: isFailure(now), baseRecovered: now === "green" && this.#failedOnTestedBase };
   }
 
   async #fromHistory(now: Result): Promise<Comparison> {
@@ -65,6 +76,7 @@ class Comparer {
     if (!tested || tested === this.#tip) return now === "running" ? now : "differs";
 
     const then = await this.#resultAt(tested);
+    this.#failedOnTestedBase = isFailure(then);
     const since = history.slice(1, index < 0 ? undefined : index).filter(({ mayBeRed }) => mayBeRed);
     // Where the errors cannot be compared, an update costs less than a model turn.
     const wasInherited = then === "same" || (then === "red" && now !== "red" && now !== "other");
@@ -142,9 +154,10 @@ export async function compareWithBase(
   cache: CheckCache,
   facts: Facts,
   failure: Found,
-): Promise<{ base: Comparison; failsOnBase: boolean }> {
+): Promise<AgainstBase> {
   const { tip } = facts.base;
   const { cause } = failure.job;
-  if (!tip || cause === "cancelled" || cause === "billing") return { base: "differs", failsOnBase: false };
+  if (!tip || cause === "cancelled" || cause === "billing")
+    return { base: "differs", failsOnBase: false, baseRecovered: false };
   return new Comparer(github, cache, facts, tip, failure).compare();
 }

@@ -2,7 +2,7 @@ import { unlessAborted } from "../deadline.ts";
 import type { GitHub } from "../github/client.ts";
 import type { Check } from "../readiness/checks.ts";
 import type { Facts } from "../readiness/facts.ts";
-import { type Comparison, compareWithBase } from "./base.ts";
+import { type AgainstBase, type Comparison, compareWithBase } from "./base.ts";
 import type { CheckCache } from "./cache.ts";
 import { findCauses } from "./causes.ts";
 import type { Job } from "./jobs.ts";
@@ -11,11 +11,8 @@ import { hash } from "./lines.ts";
 export { CheckCache } from "./cache.ts";
 
 /** One failed job. It is an aggregate only if the jobs behind that are not known. */
-export interface Failure extends Pick<Job, "cause" | "errors" | "tests"> {
+export interface Failure extends Pick<Job, "cause" | "errors" | "tests">, AgainstBase {
   check: Check;
-  base: Comparison;
-  /** The base's tip fails this job too, with whatever errors. */
-  failsOnBase: boolean;
 }
 
 export interface Diagnosis {

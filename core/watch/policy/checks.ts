@@ -24,8 +24,10 @@ import { update } from "./update.ts";
 
 const MISSING_MS = 30 * MINUTE;
 const BASE_RUN_MS = 15 * MINUTE;
-/** A base that stays red this long may itself have flaked, which one re-run here shows. */
+/** A base that stays red this long may itself have flaked, which one more run here shows. */
 const RED_BASE_MS = 90 * MINUTE;
+/** The PRs that wait for one base try that one after another, since the first result may do for all. */
+const NEXT_TRY_MS = 15 * MINUTE;
 const FINDING_OUT_MS = 60 * MINUTE;
 
 const namesOf = (checks: Check[]) => listOf(checks.map(checkDetail));
@@ -61,38 +63,66 @@ function findingOut({ peers, now }: Known, { signature }: Cause): Peer | undefin
   });
 }
 
+/** Being behind is all that is left once the checks pass, so an update is due, and it runs them again anyway. */
+function awaitsUpdate(known: Known): boolean {
+  const { reading } = known;
+  return (
+    isSetToMerge(known) && has(reading, "branch_out_of_date") && hasOnly(reading, "branch_out_of_date", "ci_failing")
+  );
+}
+
+/** Tests against the base's tip. A re-run would test the old merge commit again. */
+function runOnTip(known: Known, failing: Check[]): Step | undefined {
+  const { facts, record, now } = known;
+  if (failing.some((check) => check.inQueue)) return runAgain(known, failing, 1);
+  const wasTried = record.counts.updates.some((it) => it.head === facts.head.oid && now - it.at >= ACCEPTED_MS);
+  return wasTried ? undefined : update(known, "base_fixed");
+}
+
+function tryDespiteBase(known: Known, failing: Check[], failedFor: number): Step | undefined {
+  const { facts, peers } = known;
+  const ahead = peers.filter(({ record, reading }) => {
+    const isOnSameBase = reading?.facts?.base.name === facts.base.name;
+    return isOnSameBase && record.redBase !== undefined && record.ref.number < facts.ref.number;
+  });
+  if (failedFor < RED_BASE_MS + ahead.length * NEXT_TRY_MS) return;
+  return awaitsUpdate(known) ? runOnTip(known, failing) : runAgain(known, failing, 1);
+}
+
 function onBase(known: Known, failing: Check[], { base }: Cause): Step | undefined {
   const { facts, record, reading, now } = known;
   const head = facts.head.oid;
   const name = reading.status.pr?.baseRefName;
   const failedFor = now - (record.failed?.head === head ? record.failed.at : now);
   if (base === "same" || (base === "running" && record.redBase === head)) {
-    const rerun = failedFor >= RED_BASE_MS ? runAgain(known, failing, 1) : undefined;
-    return rerun ?? wait("red_base", `The base, ${name}, fails the same way. Waiting for it to turn green`);
+    const again = base === "same" ? tryDespiteBase(known, failing, failedFor) : undefined;
+    return again ?? wait("red_base", `The base, ${name}, fails the same way. Waiting for it to turn green`);
   }
   if (base === "running" && !known.isForeground && failedFor < BASE_RUN_MS) {
     return wait("red_base", `Waiting for the checks on ${name}, which may fail the same way`);
   }
-  if (base !== "fixed") return;
-  // The merge queue tests against the base's tip. A re-run would test the old merge commit again.
-  if (failing.some((check) => check.inQueue)) return runAgain(known, failing, 1);
-  const wasTried = record.counts.updates.some((it) => it.head === head && now - it.at >= ACCEPTED_MS);
-  return wasTried ? undefined : update(known, "base_fixed");
+  return base === "fixed" ? runOnTip(known, failing) : undefined;
 }
 
 function onRealFailure(known: Known, failing: Check[], cause: Cause): Step | undefined {
-  const { reading, reruns, record } = known;
+  const { facts, reruns, record } = known;
   const { signature } = cause;
   if (record.note) return repair(known, "ci_failing", { failing, signature });
-  // The update that it needs before it can merge runs the checks again anyway.
-  const awaitsUpdate = has(reading, "branch_out_of_date") && hasOnly(reading, "branch_out_of_date", "ci_failing");
-  if (awaitsUpdate && isSetToMerge(known) && (cause.isKnownFlake || cause.base === "fixed")) return;
+  if (awaitsUpdate(known) && (cause.isKnownFlake || cause.base === "fixed")) return;
 
   const tried = triedOn(known, "ci_failing", signature);
   const agentSaysFlake =
     tried && !tried.pushed && reruns.some(({ at }) => at >= tried.at && at <= (tried.endedAt ?? 0));
   const isFlake = cause.isKnownFlake || cause.isAnothers || agentSaysFlake;
-  const cheaper = (isFlake ? runAgain(known, failing, MAX_RERUNS) : undefined) ?? onBase(known, failing, cause);
+  const again = isFlake ? runAgain(known, failing, MAX_RERUNS) : undefined;
+  if (again) return again;
+  if ((cause.isKnownFlake || agentSaysFlake) && isSetToMerge(known) && failing.some((check) => check.inQueue)) {
+    const brief = `The merge queue dropped it twice, the last time for a flaky failure of ${namesOf(failing)}.`;
+    return tell("merge_failed", brief, "Restart the watch to queue it again.", { about: facts.head.oid });
+  }
+  // The base's failure with a flake beside it reads as the PR's own. Where the agent found nothing to fix, it was not.
+  const mayBeInherited = tried && !tried.pushed && cause.failures.some(({ baseRecovered }) => baseRecovered);
+  const cheaper = onBase(known, failing, cause) ?? (mayBeInherited ? runOnTip(known, failing) : undefined);
   if (cheaper) return cheaper;
   const other = tried ? undefined : findingOut(known, cause);
   if (other) return wait("same_failure", `#${other.record.ref.number} fails the same way, and is looked into first`);
