@@ -83,6 +83,7 @@ function resolver(github: GitHub): GraphQLFieldResolver<Json, unknown> {
   // A fault may be limited to one pull request, which is the nearest one on the way from the root.
   const pullAt = new WeakMap<object, string>();
   const faultAt = (field: string, path: Json) => {
+    if (github.fieldFaults.size === 0) return undefined;
     let at = path;
     while (at && !pullAt.has(at)) at = at.prev;
     const fault = [...github.fieldFaults].find(
