@@ -558,6 +558,15 @@ describe("with no git and no socket", () => {
     expect(baseRef.target.history.nodes).toEqual([{ oid: second.oid }]);
   });
 
+  test("a write to a renamed repository follows the redirect, until another takes the name", async () => {
+    const pull = own.repo("acme/app").open();
+    pull.repo.rename("acme/new");
+    await rest("PATCH", "acme/app/pulls/1", { title: "Moved" });
+    const other = own.repo("acme/app").open();
+    await rest("PATCH", "acme/app/pulls/1", { title: "Another" });
+    expect([pull.title, other.title]).toEqual(["Moved", "Another"]);
+  });
+
   test("too large a query gives partial data", async () => {
     const repo = own.repo();
     const ids = [repo.open().id, repo.open().id];
