@@ -4,6 +4,7 @@ import { afterAll, expect, it } from "vitest";
 import { COMMANDS } from "../cli/usage.ts";
 import { ITEM_STATES } from "../core/readiness/status.ts";
 import { Settings } from "../core/settings.ts";
+import { NEEDS } from "../core/watch/phase.ts";
 import { registerTools } from "../extension/tools.ts";
 import { STATUS, SUBCOMMANDS } from "../extension/usage.ts";
 import { ROOT, startWorld } from "./support/index.ts";
@@ -11,12 +12,15 @@ import { ROOT, startWorld } from "./support/index.ts";
 const read = (path: string) => readFileSync(join(ROOT, path), "utf8");
 const PAGES = [
   "README.md",
+  "CHANGELOG.md",
   ...readdirSync(join(ROOT, "docs")).flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : [])),
 ];
 const SLASH = [STATUS, ...SUBCOMMANDS.values()];
 const flagsIn = (text: string) => [...new Set(text.match(/--[a-z][a-z-]*/g))].sort();
 const rowsOf = (path: string) =>
   [...read(path).matchAll(/^\| `(\w+)` +\|(.*?)\|/gm)].map(([, name, cell]) => [name, cell.trim()]);
+const examplesIn = (text: string) =>
+  [...text.matchAll(/```json\n(.*?)```/gs)].flatMap(([, json]) => JSON.parse(json)["pi-merge-ready"] ?? []);
 
 const world = await startWorld();
 afterAll(() => world.stop());
@@ -24,18 +28,17 @@ afterAll(() => world.stop());
 it("documents each setting with its real default", () => {
   const defaults = Settings.parse({});
   const real = Object.keys(Settings.shape).map((key) => [key, defaults[key]]);
+  // A long default is the example in the setting's own section.
+  const inSection = (key: string) => examplesIn(read("docs/settings.md").split(`\n## ${key}\n`)[1])[0][key];
   const documented = rowsOf("docs/settings.md").map(([key, cell]) => [
     key,
-    cell === "none" ? undefined : JSON.parse(cell.slice(1, -1)),
+    cell === "none" ? undefined : cell.startsWith("[see below]") ? inSection(key) : JSON.parse(cell.slice(1, -1)),
   ]);
   expect(documented).toEqual(real);
 });
 
 it("gives only valid settings as examples", () => {
-  const blocks = PAGES.flatMap((page) =>
-    [...read(page).matchAll(/```json\n(.*?)```/gs)].map(([, json]) => JSON.parse(json)),
-  );
-  const examples = blocks.flatMap((block) => block["pi-merge-ready"] ?? []);
+  const examples = PAGES.flatMap((page) => examplesIn(read(page)));
   expect(examples.length).toBeGreaterThan(1);
   for (const example of examples) Settings.strict().parse(example);
 });
@@ -44,6 +47,17 @@ it("documents the open items in their order, with their states", () => {
   expect(rowsOf("docs/verdict.md").filter(([name]) => !/^(state|ready|blocked|pending|unknown)$/.test(name))).toEqual(
     Object.entries(ITEM_STATES),
   );
+});
+
+it('says what to do for each "needs you" reason, and names Allow only where it is offered', () => {
+  const rows = [...read("docs/needs-you.md").matchAll(/^\| `(\w+)` +\|.*\|(.*)\|$/gm)];
+  expect(rows.map(([, reason]) => reason).sort()).toEqual(Object.keys(NEEDS).sort());
+  for (const [, reason, advice] of rows) {
+    const { remedy } = NEEDS[reason];
+    expect(advice.trim(), reason).not.toBe("");
+    expect(advice.includes("Allow"), reason).toBe(remedy === "change" || remedy === "release");
+    if (remedy === "restart") expect(advice, reason).toContain("Restart");
+  }
 });
 
 it("documents each tool with its parameters", () => {
@@ -118,6 +132,10 @@ it.each(PAGES)("has no broken link in %s", (page) => {
     );
     expect(headings).toContain(anchor);
   }
+});
+
+it("lists every page in the README", () => {
+  for (const page of PAGES.slice(1)) expect(read("README.md").split("## Manual")[1]).toContain(`](${page})`);
 });
 
 it("has a changelog entry for this version, in the form that Pi shows", () => {
