@@ -33,7 +33,7 @@ function repairerFor(
   { branch }: Request,
   { github, store: { paths } }: Watch,
 ): Repairer {
-  if (branch) return sessionRepairer(app, ctx, paths);
+  if (branch) return sessionRepairer(app, ctx, { github, paths });
   const child = (made?: ReturnType<typeof snapshot>) =>
     childRepairer({ github, paths, agentDir: app.agentDir, launcher: () => made?.launcher, model: () => made?.model });
   try {

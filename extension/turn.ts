@@ -1,4 +1,5 @@
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
+import type { GitHub } from "../core/github/client.ts";
 import type { WatchPaths } from "../core/paths.ts";
 import type { Agent } from "../core/repair/agent.ts";
 import { createRepairer } from "../core/repair/repair.ts";
@@ -38,9 +39,13 @@ function sessionAgent(runs: Runs, ctx: ExtensionContext): Agent {
 }
 
 /** Repairs by a turn in the user's own session, on the branch that is checked out now. */
-export function sessionRepairer(app: App, ctx: ExtensionContext, paths: WatchPaths): Repairer {
+export function sessionRepairer(
+  app: App,
+  ctx: ExtensionContext,
+  { github, paths }: { github: GitHub; paths: WatchPaths },
+): Repairer {
   const runs = runsOf.get(app) ?? new Runs(app.pi);
   runsOf.set(app, runs);
   const workspace = checkoutWorkspace({ cwd: ctx.cwd, paths });
-  return createRepairer({ github: app.github, workspace, agent: sessionAgent(runs, ctx) });
+  return createRepairer({ github, workspace, agent: sessionAgent(runs, ctx) });
 }

@@ -243,6 +243,8 @@ export class Loop {
         return work.catch((error) => (error instanceof CutOff ? this.#decideAgain() : Promise.reject(error)));
       });
     } finally {
+      // This ends the Pi of a turn that was prepared and not run.
+      this.#repairStopper?.abort();
       this.#repairStopper = this.turn = undefined;
       release();
     }

@@ -20,9 +20,9 @@ export default function steering(pi: ExtensionAPI): void {
       const { signal } = new AbortController();
       const { facts, status } = await app.read(url, ctx);
       if (!facts) throw new Error(status.summary);
-      Object.assign(app, { github: app.github.as(facts.ref.host, "teammate") });
+      const github = app.github.as(facts.ref.host, "teammate");
       const paths = watchPaths(app.agentDir, "steered");
-      const turn = await sessionRepairer(app, ctx, paths).prepare(
+      const turn = await sessionRepairer(app, ctx, { github, paths }).prepare(
         {
           ...{ blocker: "ci_failing", facts, status, settings: Settings.parse({}), earlier: [] },
           ...{ instruction: () => undefined, onCost: () => true, progress() {}, report() {} },
@@ -36,7 +36,7 @@ export default function steering(pi: ExtensionAPI): void {
       };
       const outcome = await turn.run(signal);
       const before = handlers;
-      sessionRepairer(app, ctx, paths);
+      sessionRepairer(app, ctx, { github, paths });
       const words = "refused" in outcome ? outcome.refused : outcome.words;
       const heard = [await first, await turn.steer("Too late")];
       ctx.ui.notify(JSON.stringify({ words, heard, handlersOfNextWatch: handlers - before }));
