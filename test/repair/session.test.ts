@@ -131,7 +131,6 @@ test.each(["timeout", "aborted", "killed"])("%s: no command of the turn is left"
 });
 
 test.each([
-  ["provider_limit", turn(OUTAGE)],
   ["provider_error", turn(bash("true"), { status: 401 })],
   ["overflow", turn({ status: 400, message: "prompt is too long: 215,403 tokens > 200,000 maximum" })],
 ])("a turn that the provider fails can end as %s", async (end, script) => {
@@ -139,6 +138,13 @@ test.each([
   rig.world.model.script = script;
   await watch();
   expect(await repairOf(pull)).toMatchObject({ end, pushed: [] });
+});
+
+test("a turn that the provider fails at once does not count", async () => {
+  const { watch } = await start();
+  rig.world.model.script = turn(OUTAGE);
+  await watch();
+  await pi.shown(/turned away by the provider \(503.*does not count/);
 });
 
 test("secrets are masked in the repair's turn, and in no other", async () => {
@@ -182,7 +188,10 @@ test("the agent gets one re-run of a head, and the skill has the prompt's rules"
   rig.world.model.script = turn(rerun, () => rig.world.github.idle().then(() => rerun));
   await watch();
   await repairOf(pull);
-  expect(rig.results()).toEqual([expect.stringContaining("Re-running test"), expect.stringContaining("one re-run")]);
+  expect(rig.results()).toEqual([
+    expect.stringContaining("Re-running test"),
+    expect.stringContaining("have had their re-run"),
+  ]);
   expect(rig.world.github.did("rerun")).toHaveLength(1);
 
   await pi.prompt("/skill:merge-ready-loop");
