@@ -1,11 +1,14 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { startEarlyFor } from "../core/github/early.ts";
 import { packageRoot } from "../core/paths.ts";
 import { messageOf, oneLine } from "../core/text.ts";
 import { COMMANDS, EXIT, help, SHIM } from "./usage.ts";
 
 const MORE =
   "merge-ready --help | --version\n\nWithout a URL, the PR is the current branch's. Inside a repository, its number will do.\nA mistake exits 4, except in gate and hook.";
+
+const READS_A_PR = ["status", "wait", "gate", "shim"];
 
 const asksForHelp = (word: string) => word === "--help" || word === "-h";
 
@@ -29,6 +32,7 @@ export async function main([name = "help", ...args]: string[]): Promise<number> 
     return 0;
   }
   try {
+    if (READS_A_PR.includes(name)) await startEarlyFor(args, process.env);
     return await (await command.load()).run(args, `Usage: ${command.usage}`);
   } catch (error) {
     console.error(messageOf(error));

@@ -1,6 +1,5 @@
 import { urlArgument } from "../core/args.ts";
 import type { GitHub } from "../core/github/client.ts";
-import { startEarly } from "../core/github/early.ts";
 import { type PrRef, parsePrUrl, prUrl } from "../core/pr.ts";
 import { headline, renderStatus } from "../core/readiness/render.ts";
 import type { Reading, Status } from "../core/readiness/status.ts";
@@ -9,9 +8,8 @@ import { EXIT, paint } from "./usage.ts";
 const PR_NUMBER = /^#?([1-9]\d{0,8})$/;
 const COLOURS = { ready: "green", blocked: "red", pending: "yellow", unknown: "magenta" } as const;
 
-/** A client whose connection and token have been under way while its libraries loaded. */
-export async function connect(url?: string): Promise<GitHub> {
-  if (url !== undefined) await startEarly(parsePrUrl(url).host, process.env);
+/** The client's libraries load only now, so that the connection that cli/main.ts opened has a start on them. */
+export async function connect(): Promise<GitHub> {
   return (await import("./client.ts")).briefClient(process.env);
 }
 

@@ -9,7 +9,7 @@ import { connect, prArgument, refOf } from "../target.ts";
 export async function run(args: string[], usage: string): Promise<number> {
   const { values, positionals } = parseFlags(args, { url: { type: "string" } }, usage);
   const url = await prArgument(values.url, positionals, usage);
-  const github = await connect(url);
+  const github = await connect();
   const gate = { github, agentDir: agentDirOf(process.env), via: "merge-ready gate", outside: true };
   const read = await requireResolved(gate, await refOf(github, url));
   allow(gate, read);

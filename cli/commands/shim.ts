@@ -4,7 +4,6 @@ import { delimiter, join } from "node:path";
 import { expandGh, expandGit } from "../../core/gate/find/aliases.ts";
 import type { Place, Placed } from "../../core/gate/find/attempt.ts";
 import { ghAttempts, pinTo } from "../../core/gate/find/gh.ts";
-import { startEarlyFor } from "../../core/github/early.ts";
 import { shimsDir } from "../../core/paths.ts";
 import { messageOf } from "../../core/text.ts";
 import { Streams } from "../streams.ts";
@@ -38,7 +37,6 @@ async function checkGh(given: string[], place: Place, streams: Streams): Promise
   } catch (error) {
     throw new Error(`Not sent: the merge gate cannot read this request. ${messageOf(error)}`);
   }
-  if (attempts.length) await startEarlyFor(args, place.env);
   const [[attempt], [passed]] = [attempts, await enforce(attempts, "gh")];
   return attempt && passed ? { args: pinTo(args, attempt, passed.head) } : { args: given, keepsShim: !attempt };
 }

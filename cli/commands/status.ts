@@ -6,7 +6,7 @@ const FLAGS = { url: { type: "string" }, json: { type: "boolean" }, record: { ty
 export async function run(args: string[], usage: string): Promise<number> {
   const { values, positionals } = parseFlags(args, FLAGS, usage);
   const url = await prArgument(values.url, positionals, usage);
-  const github = await connect(url);
+  const github = await connect();
   if (values.record === undefined) return report((await readTarget(github, url)).status, values.json);
 
   const { recordStatus } = await import("../../core/status/recording.ts");

@@ -37,7 +37,7 @@ export async function run(args: string[], usage: string): Promise<number> {
   const { values, positionals } = parseFlags(args, FLAGS, usage);
   const end = Date.now() + parseTimeout(values.timeout);
   let url = await prArgument(values.url, positionals, usage);
-  const github = await connect(url);
+  const github = await connect();
   let told = "";
   for (let reads = 0; ; reads++) {
     const reading = await readTarget(github, url);

@@ -7,6 +7,7 @@ import type { TLSSocket } from "node:tls";
 import type { Env } from "../paths.ts";
 import { apiHost, readToken, type Token } from "./login.ts";
 
+const PR_URL = /^(?:--url=)?https:\/\/(\w[\w.-]*)\/[^/]+\/[^/]+\/pull\//;
 const UNUSED_MS = 5000;
 
 /** By API host. An entry stays, emptied, once it is taken: only a process's first connection is opened here. */
@@ -76,8 +77,10 @@ export async function takeConnection(hostname: string): Promise<TLSSocket | unde
   return secure?.destroyed ? undefined : secure?.ref();
 }
 
-/** Starts what the first request to `host` will wait for. Load the client once this resolves. */
-export async function startEarly(host: string, env: Env): Promise<void> {
+/** Starts what the first request will wait for, if one of `words` is a PR's URL. Load the client once this resolves. */
+export async function startEarlyFor(words: string[], env: Env): Promise<void> {
+  const host = words.map((word) => PR_URL.exec(word)?.[1]).find(Boolean);
+  if (!host) return;
   preconnect(host, env);
   const token = readToken(host, env);
   // The first request meets the same failure, and reports it.
@@ -89,13 +92,7 @@ export async function startEarly(host: string, env: Env): Promise<void> {
   await nextTurn();
 }
 
-/** The same for a command whose words name a PR by its URL. Otherwise its host is not known yet. */
-export async function startEarlyFor(words: string[], env: Env): Promise<void> {
-  const host = words.map((word) => /^https:\/\/([\w.-]+)\/[^/]+\/[^/]+\/pull\//.exec(word)?.[1]).find(Boolean);
-  if (host) await startEarly(host, env);
-}
-
-/** The token that `startEarly` asked gh for, once. */
+/** The token that `startEarlyFor` asked gh for, once. */
 export function takeToken(host: string, env: Env): Promise<Token> | undefined {
   const early = tokens.get(host);
   tokens.delete(host);
