@@ -57,7 +57,10 @@ export function rig({
 
   const repairerFor = (watch: Watch): Repairer => ({
     provider: () => "scripted",
-    restack: async () => self.restack(pullOf(watch)),
+    async restack({ facts }) {
+      self.restacks.push(facts);
+      return self.restack(pullOf(watch));
+    },
     async prepare(job) {
       await self.setUp();
       const instruction = job.instruction();
