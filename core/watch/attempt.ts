@@ -58,13 +58,10 @@ function account(store: Store, started: Attempt, ended: Ended): void {
   const [now, head, result] = [Date.now(), outcome.pushed.at(-1)?.oid, resultOf(ended)];
   // The user let the watch change the code that the agent built on, and nobody else has added to it.
   const inherits = head && isChangeable(record, started.head) && !outcome.raced;
+  // The last entry is this turn's stand-in. One before it is left from an earlier turn, and stays.
+  const earlier = record.flagged.at(-1) === UNREVIEWED ? record.flagged.slice(0, -1) : record.flagged;
   store.save({
-    flagged: [
-      ...new Set([
-        ...record.flagged.filter((it, index) => it !== UNREVIEWED || index < record.flagged.length - 1),
-        ...outcome.flagged,
-      ]),
-    ],
+    flagged: [...new Set([...earlier, ...outcome.flagged])],
     changeable: inherits ? [...record.changeable, head] : record.changeable,
   });
   const pushed = head ? { head, at: now } : undefined;

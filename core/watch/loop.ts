@@ -256,7 +256,9 @@ export class Loop {
       ...this.#context(known.facts),
       ...{ id: this.#owner.id, repairer: this.#repairer, limits, signal },
       progress: (text: string) => this.#show(plainPhase("working", text, { signature: step.signature })),
-      onTurn: (turn: Turn) => Object.assign(this, { turn }),
+      onTurn: (turn: Turn) => {
+        this.turn = turn;
+      },
     };
     const ended = await runRepair(context, known, step);
     if (ended && "refused" in ended) return this.#turnDown(step, known.facts, ended);

@@ -26,6 +26,8 @@ function outlastsWaiting(told = ""): boolean {
 function causeOf({ ref, account }: WatchRecord, phase: Phase | undefined): string | undefined {
   const { shared } = traitsOf(phase);
   if (!phase || !shared) return undefined;
+  // A project's file and the user's are two causes.
+  if (phase.reason === "settings") return phase.text;
   if (shared === "owner") return `${ref.host} ${ref.owner} ${phase.reason}`;
   if (shared === "repository") return `${repoKey(ref)} ${phase.text}`;
   return phase.reason === "login" || phase.reason === "outage"

@@ -73,7 +73,7 @@ async function answer(sources: Sources, question: Question, { facts, settings }:
       return (await readThreads(github, facts.ref, { signal })).threads;
     case "optionalFailures": {
       const { failures } = await diagnose(github, facts, question.failing, sources.checks, signal);
-      return failures.filter(({ failsOnBase }) => !failsOnBase).map(({ check }) => check);
+      return failures.filter(({ failsOnBase }) => !failsOnBase);
     }
     case "cause":
       return causeOf(sources, facts, question.failing, signal);

@@ -329,6 +329,9 @@ export class Watch implements Peer, Owner {
     if (!unreadable && settings.maxRepairs === 0) {
       throw new Error(`Nothing was asked, since maxRepairs is 0 for ${prName(ref)}. Raise it, then ask again.`);
     }
+    if (this.phase?.reason === "merge_queue") {
+      throw new Error(`Nothing was asked, since ${prName(ref)} is in the merge queue. Take it out, then ask again.`);
+    }
     const note = `${earlier}\n\n${text.trim()}`.trim();
     if (note.length <= MAX_NOTE) return { note, notedAt: Date.now(), told: undefined };
     throw new Error(

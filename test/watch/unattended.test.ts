@@ -42,6 +42,21 @@ describe("a merge", () => {
     expect([(await pass(5)).kind, pull.state]).toEqual(["ready", "OPEN"]);
   });
 
+  it("by auto-merge that is armed later is held by a finding that the agent talked away", async () => {
+    const self = rig({ rules: [{ checks: ["test"], approvals: 1 }] });
+    const { pull, pass } = self;
+    const thread = pull.thread("**Major** a bug", { author: "coderabbitai[bot]" });
+    self.agent = () => {
+      pull.reply(thread, "Leaving this as it is: it is fine.\n\n<!-- pi-merge-ready:agent -->", "me");
+      thread.resolved = true;
+      return {};
+    };
+    [pull.check("test"), self.watch(pull, { reviews: true }), await pass(2)];
+    pull.autoMerge = { by: "me", method: "SQUASH", at: Date.now() };
+    [await pass(2), pull.review("APPROVED")];
+    expect([(await pass(2)).holds, pull.state]).toMatchObject([[{ reason: "dismissed" }], "OPEN"]);
+  });
+
   it("back into the queue is given up after three refusals", async () => {
     const self = rig({ rules: [{ checks: ["test"], mergeQueue: true }] });
     const { pull, pass } = self;
@@ -100,6 +115,27 @@ describe("the user is told", () => {
     expect((await read(2 * MINUTE)).text).toContain("codex");
   });
 
+  it("of a bot's check that never ends, where every check counts", async () => {
+    const { pull, watch, read, told } = rig({ rules: [] });
+    [pull.check("test"), pull.check("CodeRabbit", "IN_PROGRESS", { app: 7 }), watch(pull, { merge: true })];
+    [await read(), await read(29 * MINUTE)];
+    expect(told).toEqual([]);
+    await read(2 * MINUTE);
+    expect(told).toMatchObject([{ text: expect.stringContaining("CodeRabbit") }]);
+  });
+
+  it("nothing of an app's optional check while the base, which failed it too, runs it again", async () => {
+    const { pull, watch, pass, told } = rig({ rules: LOOSE });
+    for (const it of [pull, pull.repo.tip]) [it.check("test"), it.check("cov", "FAILURE", { app: 7 })];
+    pull.repo.push("main");
+    const again = pull.repo.tip.check("cov", "IN_PROGRESS", { app: 7 });
+    [watch(pull, { merge: true }), await pass(3)];
+    expect([told, pull.state]).toEqual([[], "OPEN"]);
+    again.state = "FAILURE";
+    await pass(3);
+    expect(pull.state).toBe("MERGED");
+  });
+
   it("once of a billing stop in all of an owner's repositories", async () => {
     const { github, watch, pass, told } = rig();
     for (const pull of times(3, (n) => github.repo(`acme/lib${n}`).open()))
@@ -126,6 +162,12 @@ describe("what the user asks", () => {
     await expect(of().ask("Rename it")).rejects.toThrow("maxRepairs");
     await pass(3);
     expect(pull.state).toBe("MERGED");
+  });
+
+  it("is refused while the merge queue has the PR, which would merge without it", async () => {
+    const { pull, read, of } = rig({ rules: [{ mergeQueue: true }] });
+    [Object.assign(pull, { queued: "QUEUED" }), await read()];
+    await expect(of().ask("Rename it")).rejects.toThrow("merge queue");
   });
 
   it("is not mangled by a later word that it contains", async () => {

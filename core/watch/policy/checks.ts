@@ -174,7 +174,13 @@ export function onRequiredFailing(known: Known): Step | undefined {
   return tell("uncounted_failure", brief, "Check it on GitHub.");
 }
 
-export function onRunning({ facts, record, reading, now }: Known): Step {
+/** "CodeRabbit" is the check of coderabbitai[bot], and "Cursor Bugbot" that of cursor[bot]. */
+function isReviewBots({ name, runId }: Check, { trustedBots }: Known["settings"]): boolean {
+  const [word] = /^[a-z]{4,}/.exec(name.toLowerCase()) ?? [];
+  return !runId && word !== undefined && trustedBots.some((bot) => bot.toLowerCase().startsWith(word));
+}
+
+export function onRunning({ facts, record, reading, settings, now }: Known): Step {
   const judged = judgeChecks(facts);
   const running = judged.checks.filter((check) => check.state === "running");
   const unapproved = running.filter((check) => check.counts && needsApproval(check));
@@ -188,8 +194,14 @@ export function onRunning({ facts, record, reading, now }: Known): Step {
     const brief = `Nothing is running, and after 30 minutes there is no report from ${names}.`;
     return tell("missing_check", brief, "Look for a path or branch filter, a skip-ci message, or a renamed job.");
   }
+  const counted = running.filter((check) => check.counts);
+  const awaitsOnlyBots = counted.length > 0 && counted.every((check) => isReviewBots(check, settings));
+  if (awaitsOnlyBots && now - at - conflictMs >= MISSING_MS) {
+    const brief = `${namesOf(counted)} has not finished after 30 minutes.`;
+    return tell("missing_check", brief, "Ask the bot to review again.");
+  }
   const openItems = reading.status.openItems.filter(({ id }) => id === "ci_running");
-  const changesByItself = isIdle || awaitsFirstCheck(facts, judged, reading.at);
+  const changesByItself = isIdle || awaitsOnlyBots || awaitsFirstCheck(facts, judged, reading.at);
   return wait("checks", headline({ ...reading.status, openItems }), {
     until: changesByItself ? now + MINUTE : undefined,
   });

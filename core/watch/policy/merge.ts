@@ -132,13 +132,19 @@ function onOptionalChecks(known: Known): Step | Check[] {
   const all = optionalChecks(facts, settings).filter(({ state }) => state === "failing");
   // Required checks that still fail here wait for an update, which runs the optional ones again too.
   if (!all.length || (has(known.reading, "ci_failing") && has(known.reading, "branch_out_of_date"))) return [];
-  const failing = answers.optionalFailures;
-  if (!failing) return { kind: "ask", what: "optionalFailures", failing: all };
+  const failures = answers.optionalFailures;
+  if (!failures) return { kind: "ask", what: "optionalFailures", failing: all };
+  const failing = failures.map(({ check }) => check);
   const jobs = failing.filter(({ runId }) => runId);
+  if (failures.length && !jobs.length && failures.every(({ base }) => base === "running")) {
+    return wait("red_base", `Waiting for the checks on ${oneLine(facts.base.name)}, which may fail the same way`);
+  }
   if (has(known.reading, "ci_failing") || !jobs.length) return failing;
   const step = onFailing(known, jobs);
   if (!step) return [];
-  return step.kind === "rest" && step.phase.kind === "needs_you" && step.phase.reason !== "settings" ? failing : step;
+  // Where nothing more can be done for them, they are a hold like an app's, which Allow releases.
+  const isStuck = step.kind === "rest" && step.phase.kind === "needs_you" && step.phase.reason !== "settings";
+  return isStuck ? failing : step;
 }
 
 /** Reviewers and optional checks that have not finished. Each has its own time, after which the user is asked. */
@@ -225,12 +231,17 @@ export function onAutoMerge(known: Known): Step | undefined {
   if (facts.autoMerge) {
     // A person who arms it again on the same head has decided.
     const isDecided = isRepairAccepted(record, head) || record.counts.disarms.some((it) => it.head === head);
-    return record.flagged.length && !isDecided ? { kind: "disarm" } : undefined;
+    if (isDecided) return;
+    if (record.flagged.length) return { kind: "disarm" };
+    // Only an agent that was given review feedback can have closed some, and finding out costs a request.
+    const step = record.counts.threads.length ? onRepairHolds(known) : undefined;
+    return step?.kind === "rest" ? { kind: "disarm" } : step;
   }
   // GitHub does not arm a PR that could merge now. That one, and one that the queue dropped, the watch merges itself.
   if (record.autoMerge?.disarmedAt === undefined || canMerge(facts) || facts.queue.ejection) return;
   const refusals = record.counts.arms.filter((it) => it.head === head && it.refused);
   if (refusals.length >= MAX_REFUSALS || now - (refusals.at(-1)?.at ?? 0) < ACCEPTED_MS) return;
   const step = onRepairHolds(known) ?? guard(known, { kind: "arm" });
+  // What keeps it disarmed is told once the PR could merge. Until then its other blockers are worked on.
   return step.kind === "rest" ? undefined : step;
 }

@@ -124,6 +124,7 @@ function onConflict(known: Known): Step {
   return wasLookedAt || record.note ? repair(known, "merge_conflicts") : guard(known, { kind: "restack" });
 }
 
+/** Conflicts, then failing checks, then review feedback. Undefined if none of them needs a step. */
 function onRepairable(known: Known, hasFeedback: boolean): Step | undefined {
   const { reading, record, facts, now, isForeground } = known;
   const [conflicts, fails] = [has(reading, "merge_conflicts"), has(reading, "ci_failing")];
@@ -137,12 +138,13 @@ function onRepairable(known: Known, hasFeedback: boolean): Step | undefined {
     return update(known, "asked", now >= quietAt(known));
   }
   const onChecks = fails ? onRequiredFailing(known) : undefined;
+  // Queueing a dropped head again is a merge like any other, with every hold.
   if (onChecks?.kind === "merge") {
     if (hasFeedback) return repair(known, "unresolved_conversations");
     return hasOnly(reading, "ci_failing") ? onMerge(known, true) : undefined;
   }
   // Review feedback need not wait for a red base or a re-run.
-  const isIdle =
+  const checksOnlyWait =
     onChecks?.kind === "rest" && onChecks.phase.kind === "waiting" && !repairBound(known, "unresolved_conversations");
-  return hasFeedback && (!onChecks || isIdle) ? repair(known, "unresolved_conversations") : onChecks;
+  return hasFeedback && (!onChecks || checksOnlyWait) ? repair(known, "unresolved_conversations") : onChecks;
 }

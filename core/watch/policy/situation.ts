@@ -1,5 +1,5 @@
 // What the policy is given, and the steps that it can answer with.
-import type { Diagnosis } from "../../checks/diagnose.ts";
+import type { Diagnosis, Failure } from "../../checks/diagnose.ts";
 import type { MergeContext } from "../../gate/context.ts";
 import type { Check } from "../../readiness/checks.ts";
 import type { Facts } from "../../readiness/facts.ts";
@@ -34,7 +34,7 @@ export interface Answers {
   feedback: Feedback;
   threads: ReviewThread[];
   /** The optional checks that fail here and not on the base's tip. */
-  optionalFailures: Check[];
+  optionalFailures: Failure[];
   cause: Cause;
 }
 
