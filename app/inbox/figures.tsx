@@ -50,7 +50,7 @@ export function Figures({ row }: { row: Row }): ReactNode {
   const { openThreads, repairs, readAt } = row;
   const age = readAt === undefined ? "–" : now - readAt < 10_000 ? "now" : span(now - readAt);
   return (
-    <span className="flex items-center gap-3 text-xs text-soft tabular-nums">
+    <span className="flex items-center gap-3 text-xs text-soft tabular-nums @max-md:col-start-4 @max-md:row-start-3">
       <span className={`flex gap-[inherit] ${old ? "grayscale" : ""}`}>
         <Checks checks={row.checks} />
         <Figure label={openThreads ? plural(openThreads, "open thread") : undefined} className="@5xl:w-12">
