@@ -102,7 +102,9 @@ test("after a restart watches are stale, never ready, until one button resumes t
   await expect(page.getByRole("main")).toHaveCSS("filter", "grayscale(1)");
   await ui.expectAccessible();
 
+  const { url } = ui.running;
   await ui.relaunch({ launcher: undefined, model: undefined });
+  expect(new URL(ui.running.url).hash).not.toBe(new URL(url).hash);
   for (const pull of pulls) await expect(ui.row(pull, "Stale").getByLabel("Not current. Not read yet")).toBeVisible();
   await expect(ui.group("Notices")).toContainText(/Watching without repairs.*\/login/);
   await ui.expectAccessible();

@@ -139,8 +139,13 @@ test("half a screen shows the list or the details, in the chosen theme", async (
   await ui.show(long, twin, gated);
   await expect(ui.row(twin)).toContainText(`${GHES}/acme/app#1`);
   await expect(ui.row(gated, "Needs you")).toContainText("1. Build");
-  const isCut = (name: HTMLElement) => name.scrollWidth > name.clientWidth + 1;
+  const isCut = (name: HTMLElement) => {
+    const text = document.createRange();
+    text.selectNodeContents(name);
+    return text.getBoundingClientRect().width > name.getBoundingClientRect().width;
+  };
   expect(await ui.row(long).getByText("/repository").evaluate(isCut)).toBe(false);
+  expect(await ui.row(gated).getByText("acme", { exact: true }).evaluate(isCut)).toBe(false);
   await expect(ui.row(long).getByText("#1", { exact: true })).toBeInViewport({ ratio: 1 });
   await expect(ui.row(long).getByLabel(/^Read /)).toBeInViewport({ ratio: 1 });
   await ui.expectAccessible();

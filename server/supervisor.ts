@@ -1,4 +1,3 @@
-import { type Flake, listFlakes } from "../core/checks/flakes.ts";
 import { writePrivate } from "../core/files.ts";
 import { mergeDeliberately } from "../core/gate/deliberate.ts";
 import { settingsFor } from "../core/git/checkouts.ts";
@@ -228,10 +227,6 @@ export class Supervisor {
 
   transcript(id: string, place: { before?: number; from?: number }): Transcript {
     return pageAt(this.watches.get(id).store.paths.session, place);
-  }
-
-  flakes(): Flake[] {
-    return listFlakes(this.#start.agentDir);
   }
 
   report(since?: number): Report {

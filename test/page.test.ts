@@ -5,6 +5,7 @@ import { describe, expect, it } from "vitest";
 import { urlsIn } from "../app/add/urls.ts";
 import { withEarlier, withLater } from "../app/client/updates.ts";
 import { blocksOf } from "../app/transcript/blocks.ts";
+import { Patch } from "../app/ui/diff.tsx";
 import { Markdown } from "../app/ui/markdown.tsx";
 import { partsOf, runsOf } from "../app/ui/patch.ts";
 import { isGenerated } from "../core/git/flags.ts";
@@ -96,6 +97,12 @@ describe("a patch", () => {
     ["diff --cc src/both.ts", "src/both.ts"],
   ])("names the file of %s", (header, name) => {
     expect(partsOf(`${header}\n`)).toMatchObject([{ name }]);
+  });
+
+  it("lists the files that an older one was cut short of", () => {
+    const text = "diff --git a/a.lock b/a.lock\n@@ -1 +1 @@\n+locked\n[The rest of the diff is left out.]\n";
+    const html = renderToStaticMarkup(createElement(Patch, { text, files: ["a.lock", "fix.ts"] }));
+    expect(html.replace(/(<[^>]*>)+/g, " ").trim()).toBe("a.lock generated fix.ts not stored");
   });
 
   it("tells generated files from those that only sound like it", () => {

@@ -52,7 +52,7 @@ export function PrName({ pr, className = "" }: { pr: Named; className?: string }
   const slash = whole.lastIndexOf("/");
   return (
     <span title={nameOf(pr)} className={`flex min-w-0 text-soft ${className}`}>
-      <span className="min-w-[2ch] shrink-[1000] truncate">{whole.slice(0, slash)}</span>
+      <span className="max-w-max min-w-[2ch] flex-1 truncate">{whole.slice(0, slash)}</span>
       <span className="truncate">{whole.slice(slash)}</span>
       <span className="ml-1 tabular-nums">#{pr.number}</span>
     </span>

@@ -16,7 +16,6 @@ const supervisor = router({
   /** Takes what a later launch hands over, which the supervisor checks itself. */
   takeHandover: procedure.input(z.unknown()).mutation(({ ctx, input }) => ctx.supervisor.takeHandover(input)),
   ticket: procedure.mutation(({ ctx }) => ctx.ticket()),
-  flakes: procedure.query(({ ctx }) => ctx.supervisor.flakes()),
   /** By default since the last `markSeen`. */
   report: procedure
     .input(z.object({ since: z.number().optional() }).default({}))
