@@ -39,6 +39,8 @@ const trimPackages: Plugin = {
   resolveId(name, importer, { kind }) {
     // Loading the parts that only undici's index imports would take as long as loading the rest.
     if (importer?.endsWith("/undici/index.js") && UNUSED_UNDICI.test(name)) return "\0unused";
+    // Nor is HTTP/2 ever switched on.
+    if (importer?.includes("/undici/") && name === "node:http2") return "\0unused";
     if (name !== "open") return undefined;
     // It runs a script from its own folder, so it stays there. It is an ES module, which Node 20 cannot require.
     if (kind !== "dynamic-import") throw new Error(`${importer} must import "open" lazily.`);
