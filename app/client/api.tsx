@@ -14,7 +14,8 @@ import type { AppRouter } from "../../server/routers/app.ts";
 
 export type Client = TRPCClient<AppRouter>;
 
-export const { TRPCProvider, useTRPC, useTRPCClient } = createTRPCContext<AppRouter>();
+const context = createTRPCContext<AppRouter>();
+export const { useTRPC, useTRPCClient } = context;
 
 interface Props {
   token: string;
@@ -72,9 +73,9 @@ export function Connected(props: Props): ReactNode {
   const [client] = useState(() => connect(props));
   return (
     <QueryClientProvider client={cache}>
-      <TRPCProvider trpcClient={client} queryClient={cache}>
+      <context.TRPCProvider trpcClient={client} queryClient={cache}>
         {props.children}
-      </TRPCProvider>
+      </context.TRPCProvider>
     </QueryClientProvider>
   );
 }

@@ -6,7 +6,7 @@ import { ensureClone, heldWork, releaseClone } from "../../core/git/clone.ts";
 import { GitError } from "../../core/git/git.ts";
 import { parsePrUrl } from "../../core/pr.ts";
 import { newRecord } from "../../core/watch/store.ts";
-import { sweepWorktrees } from "../../core/watch/sweep.ts";
+import { type Host, Watches } from "../../core/watch/watches.ts";
 import { FIX, until } from "../support/index.ts";
 import { commit, useWorkspaces } from "./rig.ts";
 
@@ -291,7 +291,7 @@ describe("nothing is lost", () => {
     }
     for (const { pull } of all.slice(1)) pull.end();
     await all[1].sh("echo mine > value.txt");
-    await sweepWorktrees(rig.client(), agentDir, new AbortController().signal);
+    await new Watches({ agentDir, github: rig.client(), isForeground: true } as Host).freeOldClones();
     expect(all.map(({ worktree }) => existsSync(worktree))).toEqual([true, true, false]);
   });
 
