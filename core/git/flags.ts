@@ -14,7 +14,8 @@ const WORKFLOW =
   /^\.github\/(workflows|actions)\/|^\.(circleci|buildkite)\/|^\.(gitlab-ci|travis)\.yml$|(^|\/)Jenkinsfile$/;
 const TESTS = [
   /(^|\/)(tests?|specs?|e2e|testdata|__(tests|snapshots)__)\//i,
-  /(^|\/)(test[_.-][^/]*|tests?|tests\.\w+|conftest\.py|[^/]*[._-](tests?|spec|cy)\.\w+|[^/]*\.snap)$/i,
+  /(^|\/)(test[_.-][^/]*|tests?|tests\.\w+|conftest\.py|[^/]*[._-](tests?|test-d|spec|cy|e2e)\.\w+)$/i,
+  /\.(snap|golden|feature|bats)$/,
   /\w(Tests?|Spec)\.\w+$/,
 ];
 const GENERATED = /(^|\/)([^/]*[.-]lock\.(json|ya?ml)|[^/]*\.(lockb?|min\.(js|css)|map)|npm-shrinkwrap\.json|go\.sum)$/;
@@ -41,8 +42,12 @@ const CHECK_SCRIPT = /test|lint|type|tsc|check|cov|format|fmt|verify|validate|e2
 /** Files that mix the checks' settings with others, and have no sections to go by. */
 const BUILD_FILE =
   /^(Makefile|[Jj]ustfile|pom\.xml|noxfile\.py|vite\.config\..*|next\.config\..*)$|\.(gradle(\.kts)?|csproj|props)$/;
-const BUILD_SETTING =
-  /lint|jacoco|checkstyle|spotless|spotbugs|mypy|pytest|ruff|clippy|coverage|threshold|fail.?under|Werror|WarningsAsErrors|NoWarn|skipTests|ignore(Failures|BuildErrors|DuringBuilds)|\b(go|cargo|npm) test\b/i;
+const BUILD_SETTINGS = [
+  /lint|jacoco|checkstyle|spotless|spotbugs|mypy|pytest|ruff|clippy|\b(go|cargo|npm) test\b/i,
+  /Werror|WarningsAsErrors|NoWarn|ignore(Failures|BuildErrors|DuringBuilds)|testFailureIgnore|\|\| *true\b/i,
+  /skipTests|excludeTests|<exclude>|passWithNoTests|\.(test|spec)\.[cm]?[jt]sx?\b/i,
+  /coverage|threshold|fail.?under|\b(lines|branches|functions|statements|minimum)\b\W+\d/i,
+];
 
 const SKIP = anyOf(
   /\b(it|test|describe|context|suite|specify|t|ctx|this)(\.\w+)*\.(skip|only|fixme|fails?|failing|skipIf|runIf)\b/,
@@ -51,9 +56,12 @@ const SKIP = anyOf(
   /\.Skip(f|Now)?\(("|\))|^\/\/go:build ignore|#\[ignore|@(Disabled|Ignore)|\[Ignore\b|\(Skip *=/,
   /markTest(Skipped|Incomplete)|XCTSkip|GTEST_SKIP|\bDISABLED_\w+\)/,
 );
-/** Added on its own, such a line switches off the existing lines after it. */
-const CUTS_SHORT =
-  /^(if \(?(true|True)\)?:? )?(return;?|exit 0|(process|sys)\.exit\(0?\);?)$|^(\/\*|"""|if \(?(false|False)\)?( \{|:))$/;
+/** Added on its own, such a statement switches off the existing lines after it. */
+const CUTS_SHORT = anyOf(
+  /^(if\b.*\s)?(return|exit 0|(process|sys)\.exit\(0?\));?( \})?$/,
+  /^(\/\*|"""|if \(?(false|False)\)?( \{|:))$/,
+);
+const COMMENT = /(^|\s)(\/\/|#).*/;
 /** A tool's configuration, written in the code that it checks. */
 const SUPPRESSION = anyOf(
   /(es|ox|style)lint-disable|(biome|prettier)-ignore|@ts-(ignore|nocheck|expect-error)|\b(istanbul|[cv]8) ignore/,
@@ -125,7 +133,8 @@ function lostLines(change: FileChange): string[] {
 function weakensTest(change: FileChange): boolean {
   const { status, patch } = change;
   if (status === "D" || status === "T" || (status === "M" && /^Binary files /m.test(patch))) return true;
-  const cutsShort = runsOf(change, "+").some(([line = "", ...rest]) => !rest.length && CUTS_SHORT.test(line.trim()));
+  const statements = runsOf(change, "+").map((run) => run.flatMap((line) => line.replace(COMMENT, "").trim() || []));
+  const cutsShort = statements.some((lines) => lines.length <= 3 && CUTS_SHORT.test(lines.join(" ")));
   return cutsShort || linesOf(change, "+").some((line) => SKIP.test(line.trim())) || lostLines(change).length > 0;
 }
 
@@ -156,7 +165,8 @@ function changesSettings(change: FileChange): boolean {
     return sides.some((side) => checkSettings(path, side) !== checkSettings(path, texts[1]));
   }
   if (!BUILD_FILE.test(nameOf(path))) return CONFIG_FILE.test(nameOf(path));
-  return [...linesOf(change, "+"), ...linesOf(change, "-")].some((line) => BUILD_SETTING.test(line));
+  const lines = [...linesOf(change, "+"), ...linesOf(change, "-")];
+  return lines.some((line) => BUILD_SETTINGS.some((pattern) => pattern.test(line)));
 }
 
 /** Whether the change could make a check pass by asking less of the code. Only adding tests cannot. */
