@@ -91,6 +91,15 @@ async function liftsHold(args: string[], text: string, place: Place): Promise<bo
   );
 }
 
+/** Whether a call writes to a branch without git, and so past the push guard and the record of what a repair changed. */
+function writesBranch(args: string[], text: string): boolean {
+  const flags = readGhFlags(args);
+  const [command, action = "", destination] = flags.positionals;
+  if (command !== "api") return command === "repo" && action === "sync" && destination !== undefined;
+  if (action.endsWith("graphql")) return /\b(createCommitOnBranch|(delete|update)Refs?)\s*\(/.test(text);
+  return /^(DELETE|PUT|PATCH)$/i.test(optionOf(flags, "method") ?? "") && /\/(contents|git\/refs)\//.test(action);
+}
+
 /** Throws if a repair may not run gh with `args`, whose aliases are already expanded. */
 export async function refuseInRepair(args: string[], read: ReadInput, place: Place): Promise<void> {
   const flags = readGhFlags(args);
@@ -101,6 +110,9 @@ export async function refuseInRepair(args: string[], read: ReadInput, place: Pla
   }
   const text = textSent(args, read);
   await refuseSecrets(text, place);
+  if (writesBranch(args, text)) {
+    throw new Error("Refused: a repair changes a branch only with git push. If that is refused too, stop and say so.");
+  }
   if (await liftsHold(args, text, place)) {
     throw new Error(
       "Refused: a label, a draft, a review, the base or a marker in the title may be how a person keeps this PR from merging. A repair leaves them as they are. Finish, and say what you need.",

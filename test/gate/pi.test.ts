@@ -402,6 +402,15 @@ describe("a repair", () => {
     expect((await repair.bash(command)).text).toContain("keeps this PR from merging");
     expect([pull.labels, pull.title]).toEqual([["do-not-merge"], "WIP: pay"]);
   });
+
+  it.each([
+    "gh api -X DELETE repos/acme/app/contents/test/a.js -f branch=topic -f message=Drop -f sha=abc",
+    "gh api --method patch repos/acme/app/git/refs/heads/topic -f sha=abc -F force=true",
+    "gh api graphql -f query='mutation { createCommitOnBranch(input: {}) { clientMutationId } }'",
+    "gh repo sync acme/app --force -b topic",
+  ])("does not change a branch around git with %s", async (command) => {
+    expect((await repair.bash(command)).text).toContain("changes a branch only with git push");
+  });
 });
 
 it("holds behind a shellCommandPrefix that reorders PATH", async () => {
