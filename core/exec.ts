@@ -1,4 +1,4 @@
-import { execFile } from "node:child_process";
+import { type ChildProcess, execFile } from "node:child_process";
 import { delimiter } from "node:path";
 import { type Env, shimsDir } from "./paths.ts";
 
@@ -41,4 +41,13 @@ export function run(program: string, args: string[], options: RunOptions = {}): 
     // A program may exit without reading its input.
     child.stdin?.on("error", () => {}).end(input);
   });
+}
+
+/** Kills a child that was started `detached`, with its whole process group. */
+export function killGroup({ pid }: ChildProcess): void {
+  try {
+    if (pid) process.kill(-pid, "SIGKILL");
+  } catch {
+    // The group has ended by itself.
+  }
 }

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { createHash } from "node:crypto";
 import { rmSync, watchFile } from "node:fs";
 import pLimit from "p-limit";
-import { withoutShims } from "../core/exec.ts";
+import { killGroup, withoutShims } from "../core/exec.ts";
 import { parseJson, readText, writePrivate } from "../core/files.ts";
 import { supervisorPaths } from "../core/launch/address.ts";
 import type { Env } from "../core/paths.ts";
@@ -51,13 +51,7 @@ function runCommand(command: string, input: string, env: Env): Promise<string | 
       stdio: ["pipe", "ignore", "pipe"],
       detached: true,
     });
-    const kill = () => {
-      try {
-        if (child.pid) process.kill(-child.pid, "SIGKILL");
-      } catch {
-        // The group has just ended.
-      }
-    };
+    const kill = () => killGroup(child);
     const finish = (cause?: string) => {
       clearTimeout(timer);
       process.off("exit", kill);

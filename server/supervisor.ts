@@ -3,7 +3,7 @@ import { mergeDeliberately } from "../core/gate/deliberate.ts";
 import { settingsFor } from "../core/git/checkouts.ts";
 import { heldWork } from "../core/git/clone.ts";
 import { GitHub } from "../core/github/client.ts";
-import { supervisorPaths, type Tally } from "../core/launch/address.ts";
+import { supervisorPaths, type WatchCounts } from "../core/launch/address.ts";
 import { Handover, type Start } from "../core/launch/handover.ts";
 import { parsePrUrl, prKey, prName, repoKey } from "../core/pr.ts";
 import { childRepairer } from "../core/repair/child.ts";
@@ -130,7 +130,7 @@ export class Supervisor {
     return { header: this.#header(), rows: this.watches.listed.map((watch) => this.#row(watch)) };
   }
 
-  counts(): Tally {
+  counts(): WatchCounts {
     const { listed } = this.watches;
     const count = (group: string) => listed.filter((watch) => standingOf(watch).group === group).length;
     return { needsYou: count("needs_you"), stale: count("stale"), live: listed.filter(({ phase }) => phase).length };

@@ -31,6 +31,24 @@ is_in() {
   return 1
 }
 
+# Sets `command` to git's subcommand, and `count` to its position. `globals` names the arguments before it by position,
+# so that eval never sees their text.
+find_git_command() {
+  globals= command= count=0 is_value=
+  for word; do
+    count=$((count + 1))
+    if [ -n "$is_value" ]; then
+      is_value=
+    else
+      case $word in
+        -*) ! is_in "$word" $git_valued_options || is_value=1 ;;
+        *) command=$word && break ;;
+      esac
+    fi
+    globals="$globals \"\${$count}\""
+  done
+}
+
 # The CLI runs the real program only if the gate lets it, so any failure on the way stops the merge.
 check() {
   # Makes a Pi that is a Bun binary run a script. Node ignores it.

@@ -66,19 +66,19 @@ export function liveAddress(agentDir: string): Address | undefined {
   return holder?.pid === address?.pid && holder?.started === address?.started ? address : undefined;
 }
 
-export const Tally = z.object({
+export const WatchCounts = z.object({
   needsYou: z.int(),
   stale: z.int(),
   live: z.int(),
   /** The `prKey` of each PR that is being repaired. */
   repairing: z.array(z.string()).optional(),
 });
-export type Tally = z.infer<typeof Tally>;
+export type WatchCounts = z.infer<typeof WatchCounts>;
 
 /** How the supervisor's watches stand, with no request. Those of a supervisor that is gone are stale. */
-export function readCounts(agentDir: string): Omit<Tally, "live"> {
+export function readCounts(agentDir: string): Omit<WatchCounts, "live"> {
   const paths = supervisorPaths(agentDir);
-  const tally = Tally.safeParse(parseJson(readText(paths.counts) ?? "")).data;
-  if (!tally?.live) return { needsYou: 0, stale: tally?.stale ?? 0 };
-  return holderOf(paths.running) ? tally : { needsYou: 0, stale: tally.stale + tally.live };
+  const counts = WatchCounts.safeParse(parseJson(readText(paths.counts) ?? "")).data;
+  if (!counts?.live) return { needsYou: 0, stale: counts?.stale ?? 0 };
+  return holderOf(paths.running) ? counts : { needsYou: 0, stale: counts.stale + counts.live };
 }

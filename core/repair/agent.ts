@@ -22,7 +22,7 @@ export interface Agent {
   start(place: Place, signal: AbortSignal): Promise<Conversation>;
 }
 
-export interface Place {
+interface Place {
   space: OpenWorkspace;
   url: string;
   /** The whole environment, for a Pi that has yet to be started. */

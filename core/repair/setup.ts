@@ -2,10 +2,10 @@ import { spawn } from "node:child_process";
 import { writeFile, writeFileSync } from "node:fs";
 import { cleanLine } from "../checks/logs.ts";
 import { within } from "../deadline.ts";
+import { killGroup } from "../exec.ts";
 import type { Git } from "../git/git.ts";
 import { setupMark, tidyAfterSetup } from "../git/saved.ts";
 import type { Env } from "../paths.ts";
-
 import { messageOf } from "../text.ts";
 
 const KEPT_CHARACTERS = 2000;
@@ -26,13 +26,7 @@ function shell(
       });
     }
     // The whole group is ended, so that nothing is still making files when they are tidied.
-    const end = () => {
-      try {
-        if (child.pid) process.kill(-child.pid, "SIGKILL");
-      } catch {
-        // It has ended by itself.
-      }
-    };
+    const end = () => killGroup(child);
     signal.addEventListener("abort", end);
     child.on("error", (error) => resolve({ fault: error.message, output }));
     child.on("exit", (code, killer) => {
