@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { parseEnv } from "node:util";
 import type { Env } from "./paths.ts";
@@ -51,11 +51,11 @@ export function storedKeys(agentDir: string): string[] {
   return keys.filter((key) => couldBeSecret(key) && !/^[!$]/.test(key) && !(key in process.env));
 }
 
-/** The secrets in .env files at the root, such as one that setupCommand has copied there. */
+/** The secrets in .env files at the root, such as one that setupCommand has copied or linked there. */
 export function dotEnvSecrets(root: string): string[] {
-  return readdirSync(root, { withFileTypes: true })
-    .filter((entry) => entry.isFile() && /^\.env(\.|$)/.test(entry.name))
-    .flatMap(({ name }) => secretsIn(parseEnv(readFileSync(join(root, name), "utf8")) as Env));
+  return readdirSync(root)
+    .filter((name) => /^\.env(\.|rc$|$)/.test(name) && statSync(join(root, name), { throwIfNoEntry: false })?.isFile())
+    .flatMap((name) => secretsIn(parseEnv(readFileSync(join(root, name), "utf8")) as Env));
 }
 
 /** The secret as programs print it: plain, in JSON, in a URL, and in base64 such as an Authorization header. */

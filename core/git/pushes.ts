@@ -1,14 +1,15 @@
 import { createHash, randomUUID } from "node:crypto";
-import { existsSync, rmSync } from "node:fs";
+import { appendFileSync, existsSync, rmSync } from "node:fs";
 import * as z from "zod";
 import { parseJson, readText, writePrivate } from "../files.ts";
 import type { Env } from "../paths.ts";
+import { type RepoRef, repoUrl } from "../pr.ts";
 import type { Facts } from "../readiness/facts.ts";
 import { messageOf, oneLine } from "../text.ts";
 import { ghCredentials } from "./access.ts";
 import { type Changes, type Range, readChanges } from "./changes.ts";
 import { type Config, Git, withConfig } from "./git.ts";
-import { fetchBase, fetchHead, type LocalBranch, ownRef, trackingRef } from "./local.ts";
+import { fetchBase, fetchHead, headRepoOf, type LocalBranch, ownRef, trackingRef } from "./local.ts";
 
 // The push log is shared with bin/shims/git/git, which explains its lines. The first is a Start, in JSON.
 
@@ -60,6 +61,12 @@ async function leasedRefs({ git, remote, baseRemote, branch }: LocalBranch, { he
     .map(([ref, name]) => `keep ${ref} refs/heads/${name}`);
 }
 
+/** How a URL of the repository can begin. */
+function urlsOf(ref: RepoRef): string[] {
+  const { host, owner, repo } = ref;
+  return [repoUrl(ref), `git@${host}:${owner}/${repo}`, `ssh://git@${host}/${owner}/${repo}`];
+}
+
 /** The variables that, added to `env`, make the git shim confine a repair's pushes to the PR's branch. */
 export async function confinePushes(
   local: LocalBranch,
@@ -74,9 +81,10 @@ export async function confinePushes(
   if (secrets.length) writePrivate(secretsFile(log), hashed(secrets));
   const config = ghCredentials(facts.ref.host);
   const before = Number(env.GIT_CONFIG_COUNT) || 0;
-  // A fork's clone has the base as a remote too.
-  const others = (await git.ask("config", "--get-regexp", "^remote\\..*\\.url$"))?.match(/(?<=\.url ).+/g) ?? [];
-  const block: Config = [...new Set([url, ...others])].map((each) => [BLOCKED_PUSH, each]);
+  // The shim takes no notice of another copy that the agent clones, so no URL of these repositories may work there.
+  const remotes = (await git.ask("config", "--get-regexp", "^remote\\..*\\.url$"))?.match(/(?<=\.url ).+/g) ?? [];
+  const urls = new Set([url, ...remotes, ...[facts.ref, headRepoOf(facts)].flatMap(urlsOf)]);
+  const block: Config = [...urls].map((each) => [BLOCKED_PUSH, each]);
   return {
     ...withConfig({ GIT_CONFIG_COUNT: String(before) }, [...config, ...block]),
     MERGE_READY_PUSH_CONFIGS: String(before + config.length),
@@ -92,6 +100,13 @@ export async function confinePushes(
     MERGE_READY_PUSH_LOG: log,
     MERGE_READY_PUSH_HASHES: secrets.length ? secretsFile(log) : "",
   };
+}
+
+/** Makes the shim refuse every later push, and says whether one that it has already sent may still be running. */
+export function endPushes(log: string): boolean {
+  appendFileSync(log, "over\n");
+  const count = (pattern: RegExp) => readText(log)?.match(pattern)?.length ?? 0;
+  return count(/^(landed|failed) /gm) < count(/^sent /gm);
 }
 
 /** The pushes in the log that landed, joined where one follows another. `tip` is the branch now, if it could be read. */

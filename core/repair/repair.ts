@@ -80,7 +80,9 @@ async function prepare(
   agent.expectModel();
   const added = { ...(await github.envFor(facts.ref.host)), ...reaper.env, ...UNATTENDED };
   const inherited = { ...agent.env(), ...added };
-  secrets.push(...(await github.tokens(facts.ref.host)), ...secretsIn(agent.env()));
+  // `gh auth token` gives the one for github.com, wherever the PR is.
+  const tokens = await Promise.all([...new Set([facts.ref.host, "github.com"])].map((host) => github.tokens(host)));
+  secrets.push(...tokens.flat(), ...secretsIn(agent.env()));
 
   const setupCommand = settings.setupCommand && reaper.prelude + settings.setupCommand;
   const request = { facts, env: inherited, signal, progress, report };
@@ -100,7 +102,8 @@ async function prepare(
   };
   if (setupCommand) await space.setUp({ ...env, ...(await space.confine(env, [])) });
   const pi = await agent.start({ space, url: facts.url, env, reaper, freshSession }, signal);
-  secrets.push(...pi.keys, ...dotEnvSecrets(space.git.cwd));
+  const remotes = await space.git.run("remote", "-v");
+  secrets.push(...pi.keys, ...dotEnvSecrets(space.git.cwd), ...secretsIn({ remotes }));
   const hidden = await notInRepository(space.git, secrets);
   const guards = { prelude: reaper.prelude, env: { ...added, ...(await space.confine(env, hidden)) }, secrets: hidden };
   const brief = await briefing;
@@ -199,7 +202,7 @@ class RepairTurn implements Turn {
   async #account({ end, error }: Ending, signal: AbortSignal): ReturnType<Turn["run"]> {
     const { job, space, pi, reaper, guards } = this.#prepared;
     const tally = this.#tally;
-    if (end !== "finished") {
+    if (space.endPushes() || end !== "finished") {
       // A command that is still running could push after the effects are read.
       await pi.close?.();
       await reaper.reap();

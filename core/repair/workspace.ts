@@ -2,7 +2,7 @@ import type { Checkout } from "../git/checkouts.ts";
 import { releaseClone, resetClone } from "../git/clone.ts";
 import { Git } from "../git/git.ts";
 import { fetchBase, type LocalBranch } from "../git/local.ts";
-import { confinePushes, type Effects, readEffects } from "../git/pushes.ts";
+import { confinePushes, type Effects, endPushes, readEffects } from "../git/pushes.ts";
 import type { Env, WatchPaths } from "../paths.ts";
 import type { Facts } from "../readiness/facts.ts";
 import type { Settings } from "../settings.ts";
@@ -11,7 +11,7 @@ import { expectHead, expectPushable, NotYet, preflight } from "./preflight.ts";
 import { setUp } from "./setup.ts";
 import { baseToMerge } from "./stack.ts";
 
-export interface OpenRequest {
+interface OpenRequest {
   facts: Facts;
   settings: Settings;
   /** For every git that the workspace runs. It decides the account that fetches and pushes. */
@@ -29,9 +29,9 @@ export interface Workspace {
    */
   open(request: OpenRequest): Promise<OpenWorkspace>;
   /** The user's checkout follows our own branch update, unless it is in use. Never rejects. */
-  follow?(facts: Facts, signal: AbortSignal, env?: Env): Promise<void>;
+  follow?(facts: Facts, signal: AbortSignal, env: Env): Promise<void>;
   /** Frees the clone unless it holds work, and then says so. */
-  release?(env?: Env): Promise<string | undefined>;
+  release?(env: Env): Promise<string | undefined>;
 }
 
 export interface OpenWorkspace {
@@ -52,6 +52,8 @@ export interface OpenWorkspace {
    * bound its pushes, and refuse one that adds any of `secrets`.
    */
   confine(env: Env, secrets: string[]): Promise<Env>;
+  /** Refuses every later push, and says whether one may still be running. */
+  endPushes(): boolean;
   /** What the turn did. It works after a cancellation too. */
   effects(): Promise<Effects>;
 }
@@ -75,6 +77,7 @@ async function opened(local: LocalBranch, facts: Facts, { pushes: log }: WatchPa
     git: local.git,
     base: (await baseToMerge(local, facts)).replace(/^refs\/(remotes\/)?/, ""),
     confine: (shellEnv: Env, secrets: string[]) => confinePushes(local, facts, { log, env: shellEnv, secrets }),
+    endPushes: () => endPushes(log),
     async effects() {
       const effects = await readEffects(log, facts, facts.head.oid, local.git.env);
       if (!effects) throw new Error("The repair's push log or its folder is gone, so what it pushed is unknown.");
@@ -104,7 +107,7 @@ export function cloneWorkspace({ agentDir, paths }: { agentDir: string; paths: W
         expectUnchanged: () => expectHead(git, facts),
       };
     },
-    release: (env = process.env) => releaseClone(paths, { env }),
+    release: (env) => releaseClone(paths, { env }),
   };
 }
 
@@ -135,7 +138,7 @@ export function checkoutWorkspace({ cwd, paths }: { cwd: string; paths: WatchPat
         },
       };
     },
-    async follow(facts, signal, env = process.env) {
+    async follow(facts, signal, env) {
       try {
         await catchUp(await find(facts, env, signal), facts);
       } catch {
@@ -143,14 +146,4 @@ export function checkoutWorkspace({ cwd, paths }: { cwd: string; paths: WatchPat
       }
     },
   };
-}
-
-/** What a turn that began at the head `from` had pushed when a crash cut it off. Undefined if that cannot be told. */
-export function recoverEffects(request: {
-  paths: WatchPaths;
-  facts: Facts;
-  from: string;
-  env: Env;
-}): Promise<Effects | undefined> {
-  return readEffects(request.paths.pushes, request.facts, request.from, request.env);
 }

@@ -2,9 +2,8 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { writePrivate } from "../files.ts";
-import type { Effects } from "../git/pushes.ts";
+import { type Effects, readEffects } from "../git/pushes.ts";
 import { BLOCKERS, type Outcome, type Refusal, type Repairer, type RepairJob, type Turn } from "../repair/repairer.ts";
-import { recoverEffects } from "../repair/workspace.ts";
 import { messageOf, oneLine, plural, shortOid } from "../text.ts";
 import { type Claim, claimTurn, type Limits } from "./limits.ts";
 import { isUnfinished } from "./policy/repair.ts";
@@ -90,7 +89,8 @@ export async function recoverAttempt({ github, store, facts }: StepContext): Pro
   const { counts, unjudged } = store.record;
   const started = [...unjudged, ...counts.attempts].findLast(({ result }) => result === undefined);
   if (!started) return;
-  const found = await recoverEffects({ paths: store.paths, facts, from: started.head, env: github.env });
+  const env = { ...github.env, ...(await github.envFor(facts.ref.host)) };
+  const found = await readEffects(store.paths.pushes, facts, started.head, env);
   const unknown: Effects = {
     pushed: [],
     raced: false,

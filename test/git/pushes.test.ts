@@ -1,8 +1,8 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
-import { recoverEffects } from "../../core/repair/workspace.ts";
-import { FIX, type Pull, RESOLVE } from "../support/index.ts";
+import { readEffects } from "../../core/git/pushes.ts";
+import { FIX, type Pull, RESOLVE, until } from "../support/index.ts";
 import { commit, useWorkspaces } from "./rig.ts";
 
 const rig = useWorkspaces();
@@ -65,6 +65,17 @@ test("a shell alias, which finds git without the shim, cannot push", async () =>
   expect((await afterCommit("git -c alias.ship='!git push -f origin HEAD:main' ship")).code).not.toBe(0);
   expect(refs()).toBe(before);
 });
+
+test.each(["https://github.com/REPO", "git@github.com:REPO.git", "ssh://git@github.com/REPO"])(
+  "another copy of the repository has no URL to push to, spelled %s",
+  async (spelling) => {
+    const url = spelling.replace("REPO", new URL(pull.url).pathname.split("/", 3).slice(1).join("/"));
+    const copy = `cd "$(mktemp -d)"; git init -q; git remote add origin ${url}`;
+    // The shim would show the URL as it is.
+    const show = '"$(git --exec-path)/git" remote get-url --push origin >&2';
+    expect((await afterCommit(`${copy}; ${show}`)).stderr).toMatch(/^merge-ready-allows-only-plain-git-push:/);
+  },
+);
 
 test("a repository of the project's own tests is left alone", async () => {
   const own = "cd; git init -q --bare own.git; git clone -q own.git own; cd own; git commit -q --allow-empty -m A";
@@ -150,6 +161,21 @@ test("a turn may push five times, however many attempts fail", async () => {
   expect(stderr).toContain("may push 5 times");
   expect(rig.world.github.did("push", pull)).toHaveLength(5);
   expect(await effects()).toMatchObject({ pushed: { length: 6 }, unpushed: 1, raced: false });
+});
+
+test("a push that is under way as the turn ends is known, and a later one is refused", async () => {
+  const pull = await rig.world.project({ jobs: [] });
+  const { agent, attempt, endPushes, git } = await rig.open(pull);
+  const [began, go] = [join(git.cwd, ".git/began"), join(git.cwd, ".git/go")];
+  const hook = `#!/bin/sh\ntouch .git/began; until test -e .git/go; do sleep 0.05; done\n`;
+  writeFileSync(join(git.cwd, ".git/hooks/pre-push"), hook, { mode: 0o755 });
+  const pushing = agent(FIX);
+  await until(() => existsSync(began));
+  expect(endPushes()).toBe(true);
+  writeFileSync(go, "");
+  await pushing;
+  expect((await attempt(`${commit("late")}; git push`)).stderr).toContain("this repair is over");
+  expect([endPushes(), rig.world.github.did("push", pull).length]).toEqual([false, 1]);
 });
 
 describe("secrets", () => {
@@ -264,13 +290,13 @@ describe("what a repair changed", () => {
     const [paths, from, { env }] = [rig.paths(pull), facts.head.oid, rig.world.machine];
     writeFileSync(paths.pushes, readFileSync(paths.pushes, "utf8").replace(/^landed [\s\S]*/m, ""));
     pull.push({ "later.txt": "later\n" });
-    const request = { paths, env, facts: await rig.facts(pull) };
-    expect(await recoverEffects({ ...request, from })).toMatchObject({
+    const now = await rig.facts(pull);
+    expect(await readEffects(paths.pushes, now, from, env)).toMatchObject({
       pushed: [{ subject: "Drop" }],
       flagged: ["test/a.js"],
       raced: true,
     });
-    expect(await recoverEffects({ ...request, from: pull.headOid })).toBeUndefined();
+    expect(await readEffects(paths.pushes, now, pull.headOid, env)).toBeUndefined();
   });
 });
 

@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, rmdirSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmdirSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { startOf } from "../../core/lock.ts";
@@ -53,11 +53,12 @@ test("secrets reach neither the provider, the transcript nor the record, and the
   override("auth.json", { other: { type: "api_key", key: "stored-key-1234" } }, "{}");
   const env = { PAY_SECRET: SECRET, DEV_KEY: "dev-only-1234", DB_PASSWORD: "postgres" };
   model.script = turn(
-    bash('env; gh auth token; cat .env compose.yml "$GH_CONFIG_DIR/hosts.yml"; exit 1'),
+    bash('env; gh auth token; cat .env .env.local compose.yml "$GH_CONFIG_DIR/hosts.yml"; exit 1'),
     call("read", { path: join(machine.agentDir, "models.json") }),
     bash('cat "$PI_CODING_AGENT_DIR/auth.json"; seq 3000; echo "$PAY_SECRET"'),
   );
-  const setupCommand = "echo MAIL_TOKEN=copied-$((1200 + 34)) > .env";
+  machine.write("shared.env", "SMS_TOKEN=linked-1234\n");
+  const setupCommand = "echo MAIL_TOKEN=copied-$((1200 + 34)) > .env; ln -sf ~/shared.env .env.local";
   await rig.repair(pull, { env, settings: { setupCommand } });
   const seen = JSON.stringify(model.requests.map(({ messages }) => messages)) + machine.read(rig.paths(pull).session);
   for (const secret of [
@@ -67,10 +68,17 @@ test("secrets reach neither the provider, the transcript nor the record, and the
     github.token("github.com", "teammate"),
     "stored-key-1234",
     "copied-1234",
+    "linked-1234",
   ]) {
     expect(seen).not.toContain(secret);
   }
-  for (const line of ["PAY_SECRET=***", "MAIL_TOKEN=***", "DB_PASSWORD=postgres", "key: dev-only-1234"]) {
+  for (const line of [
+    "PAY_SECRET=***",
+    "MAIL_TOKEN=***",
+    "SMS_TOKEN=***",
+    "DB_PASSWORD=postgres",
+    "key: dev-only-1234",
+  ]) {
     expect(rig.results()[0]).toContain(line);
   }
 
@@ -78,6 +86,31 @@ test("secrets reach neither the provider, the transcript nor the record, and the
   expect(await rig.repair(pull, { env })).toMatchObject({ words: "Is *** the sandbox's key?" });
   const failing = { env, settings: { setupCommand: 'echo "got $PAY_SECRET"; false' } };
   expect((await rig.refusal(pull, failing))?.refused).toContain("got ***");
+});
+
+test("a password in a remote's URL is masked", async () => {
+  const pull = await rig.world.project();
+  rig.world.model.script = turn(bash("git remote -v"));
+  await rig.repair(pull, { settings: { setupCommand: `git remote add mirror https://me:${SECRET}@localhost/a.git` } });
+  expect(rig.results()[0]).toContain("https://me:***@localhost");
+});
+
+test("a push that the agent left running cannot land after the turn's record is made", async () => {
+  const pull = await rig.world.project();
+  const hook = `printf '#!/bin/sh\\necho $$ > .git/pid; exec sleep 600' > .git/hooks/pre-push; chmod +x .git/hooks/pre-push`;
+  const wait = "until test -s .git/pid; do sleep 0.05; done";
+  // The first push makes the session worth compacting, and the child lives on while that runs.
+  rig.world.model.script = turn(
+    bash(FIX),
+    bash(`${hook}; git commit -q --allow-empty -m Late; git push >/dev/null 2>&1 & ${wait}`),
+  );
+  let wasRunning: boolean | undefined;
+  const progress = (text: string) => {
+    const pid = () => Number(readFileSync(join(rig.paths(pull).worktree, ".git/pid"), "utf8"));
+    if (text.startsWith("Compacting")) wasRunning = startOf(pid()) !== undefined;
+  };
+  const outcome = await rig.repair(pull, { progress, settings: { autoCompactRepair: true } });
+  expect([outcome.end, outcome.pushed.length, outcome.unpushed, wasRunning]).toEqual(["finished", 1, 1, false]);
 });
 
 test("a push that adds the model's key is refused", async () => {
