@@ -54,7 +54,7 @@ describe("/merge-ready", () => {
   });
 
   it.each([
-    ["", ["watch", "watch-ui", "merge", "--url", "--json"]],
+    ["", ["watch", "watch-ui", "merge", "list", "--url", "--json"]],
     ["wat", ["watch", "watch-ui"]],
     ["watch --in", ["watch --interval"]],
     ["watch", undefined],
