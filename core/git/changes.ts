@@ -47,7 +47,7 @@ async function readRange(git: Git, { from, to }: Range, base: string, stack: str
   const [forkPoint, hasStack] = await Promise.all([git.ask("merge-base", to, base), git.isAncestor(stack, to)]);
   const start = await mergedByGit(git, from, [...(hasStack ? [stack] : []), ...(forkPoint ? [forkPoint] : [])]);
   const changes = await diffTrees(git, start, to);
-  for (const change of changes.filter(({ path }) => needsTexts(path))) {
+  for (const change of changes.filter(needsTexts)) {
     const text = async (commit: string, isAbsent: boolean) =>
       isAbsent ? "" : `${await git.run("cat-file", "blob", `${commit}:${change.path}`)}\n`;
     change.texts = await Promise.all([text(start, change.status === "A"), text(to, change.status === "D")]);

@@ -74,14 +74,26 @@ const IMPORT = /^(import|from|use|using)\b|\brequire\(/;
 const CONFLICT_MARKER = /^(<{7} |={7}$|>{7} )/;
 const CONFLICT = /^<{7} .*\n([\s\S]*?)^={7}\r?\n([\s\S]*?)^>{7} .*\n/gm;
 
+/** The languages in which `tokensOf` can tell code from the text in strings. */
+const TOKENIZED = /\.([cm]?[jt]sx?|go|py)$/;
+const TOKEN = anyOf(
+  /\/\/.*|#.*|\/\*[\s\S]*?\*\//,
+  /"""[\s\S]*?"""|'''[\s\S]*?'''|`(\\[\s\S]|[^`\\])*`|"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])*'/,
+  // A regular expression, which unlike a division follows no value.
+  /\/(?<=([(,=:[!&|?]|return)\s*\/)(\\.|[^/\\\n])+\//,
+  /\n[ \t]*(?=\S)|\w+|\S/,
+);
+
 const nameOf = (path: string) => path.slice(path.lastIndexOf("/") + 1);
+const isManifest = (path: string) => MANIFEST_JSON.test(nameOf(path)) || MANIFEST_INI.test(nameOf(path));
+const isTest = (path: string) => TESTS.some((pattern) => pattern.test(path));
 
 export function isGenerated(path: string): boolean {
   return GENERATED.test(path);
 }
 
-export function needsTexts(path: string): boolean {
-  return MANIFEST_JSON.test(nameOf(path)) || MANIFEST_INI.test(nameOf(path));
+export function needsTexts({ path, status }: FileChange): boolean {
+  return isManifest(path) || (status === "M" && isTest(path) && TOKENIZED.test(path));
 }
 
 /** The runs of added or of removed lines, without blank lines and conflict markers. */
@@ -130,8 +142,21 @@ function lostLines(change: FileChange): string[] {
   return without(bare("-"), added).filter((line) => !isWidened(line));
 }
 
+/** The code without what a formatter changes: spacing, line breaks, the kind of quote, semicolons and trailing commas. */
+function tokensOf(path: string, text: string): string {
+  let depth = 0;
+  const tokens = (text.match(new RegExp(TOKEN, "g")) ?? []).flatMap((token) => {
+    depth += Number(/^[([{]$/.test(token)) - Number(/^[)\]}]$/.test(token));
+    // In Python, a line's indentation counts outside brackets.
+    if (token.startsWith("\n")) return path.endsWith(".py") && depth <= 0 ? token : [];
+    return token === ";" ? [] : token.replace(/^'(.*)'$/, '"$1"');
+  });
+  return tokens.filter((token, index) => token !== "," || !/^[)\]}]$/.test(tokens[index + 1] ?? "")).join("\0");
+}
+
 function weakensTest(change: FileChange): boolean {
-  const { status, patch } = change;
+  const { path, status, patch, texts } = change;
+  if (texts && TOKENIZED.test(path) && tokensOf(path, texts[0]) === tokensOf(path, texts[1])) return false;
   if (status === "D" || status === "T" || (status === "M" && /^Binary files /m.test(patch))) return true;
   const statements = runsOf(change, "+").map((run) => run.flatMap((line) => line.replace(COMMENT, "").trim() || []));
   const cutsShort = statements.some((lines) => lines.length <= 3 && CUTS_SHORT.test(lines.join(" ")));
@@ -159,7 +184,7 @@ function checkSettings(path: string, text: string): string {
 
 function changesSettings(change: FileChange): boolean {
   const { path, texts } = change;
-  if (texts) {
+  if (texts && isManifest(path)) {
     // Where a conflict was resolved, what was there before is both of its sides.
     const sides = ["$1", "$2"].map((side) => texts[0].replace(CONFLICT, side));
     return sides.some((side) => checkSettings(path, side) !== checkSettings(path, texts[1]));
@@ -169,13 +194,13 @@ function changesSettings(change: FileChange): boolean {
   return lines.some((line) => BUILD_SETTINGS.some((pattern) => pattern.test(line)));
 }
 
-/** Whether the change could make a check pass by asking less of the code. Only adding tests cannot. */
+/** Whether the change could make a check pass by asking less of the code. Only adding or reformatting tests cannot. */
 export function loosensChecks(change: FileChange): boolean {
   const { path } = change;
   if (WORKFLOW.test(path) || changesSettings(change)) return true;
   if (isGenerated(path) || path.endsWith(".md")) return false;
   if (adds(change, SUPPRESSION)) return true;
-  if (TESTS.some((pattern) => pattern.test(path))) return weakensTest(change);
+  if (isTest(path)) return weakensTest(change);
   return (
     path.endsWith(".rs") && (adds(change, /#\[ignore/) || lostLines(change).some((line) => RUST_TEST.test(line.trim())))
   );

@@ -124,6 +124,34 @@ test.each([
   expect(loosensChecks({ ...change(path, ""), texts: [before, after] })).toBe(expected);
 });
 
+test.each([
+  [
+    false,
+    "a.test.ts",
+    "it('a',()=>{expect(f([1,2])).toBe('a b')})",
+    'it("a", () => {\n  expect(\n    f([1, 2]),\n  ).toBe("a b");\n});',
+  ],
+  [false, "a_test.go", "if got!=1 {\n  t.Fail() }", "if got != 1 {\n\tt.Fail()\n}"],
+  [
+    false,
+    "test_a.py",
+    "def test():\n    assert f(a,'b')==1",
+    'def test():\n\n    assert f(\n        a,\n        "b",\n    ) == 1',
+  ],
+  [true, "test_a.py", "if a:\n    b()\nassert c", "if a:\n    b()\n    assert c"],
+  [true, "test_a.py", 'assert a == """\n  b\n"""', 'assert a == """\n    b\n"""'],
+  [true, "a.test.ts", "expect(a).toBe('a b')", "expect(a).toBe('a  b')"],
+  [true, "a.test.ts", "expect(a).toBe('a,)')", "expect(a).toBe('a)')"],
+  [true, "a.test.ts", "expect(a).toMatch(/a b;/)", "expect(a).toMatch(/ab/)"],
+  [true, "a.test.ts", "expect(a).toMatchInlineSnapshot(`\n  b\n`)", "expect(a).toMatchInlineSnapshot(`\n    b\n`)"],
+  [true, "a.test.ts", "// Why.\nexpect(a).toBe(1)", "// Why. expect(a).toBe(1)"],
+  [true, "a.test.ts", "expect(a).toBe(1)", "expect(a).toBe(2);"],
+  [true, "tests/expected.txt", "a b", "a  b"],
+])("reformatting aside, %s for %s from %j to %j", (expected, path, before, after) => {
+  const lines = `${before.replace(/^/gm, "-")}\n${after.replace(/^/gm, "+")}`;
+  expect(loosensChecks({ ...change(path, lines), texts: [before, after] })).toBe(expected);
+});
+
 test("whatever is added to a test file, losing one of its assertions is flagged and keeping all is not", () => {
   const numbers = fc.uniqueArray(fc.nat(), { minLength: 1 });
   const property = fc.property(numbers, fc.array(fc.boolean(), { minLength: 1 }), (values, isNew) => {

@@ -225,6 +225,13 @@ describe("what a repair changed", () => {
     expect(await effects()).toMatchObject({ files: ["test/a.js"], flagged });
   });
 
+  test("a formatter's pass over a test is not flagged, and a changed value beside it is", async () => {
+    const files = { "a.test.js": "check('a',1)\n", "b.test.js": "check('b',1)\n" };
+    const { agent, effects } = await rig.open(await rig.world.project({ jobs: [], baseFiles: files }));
+    await agent(`echo 'check("a", 1);' > a.test.js; echo 'check("b", 2);' > b.test.js; git commit -qam Tidy; git push`);
+    expect(await effects()).toMatchObject({ files: Object.keys(files), flagged: ["b.test.js"] });
+  });
+
   test("a merge that throws the base's side away shows it", async () => {
     const pull = await rig.world.project({ jobs: [] });
     pull.repo.push("main", { "test/new.js": "it(new)\n" });
