@@ -9,7 +9,7 @@ const MASK = "***";
 const SHORTEST = 8;
 const SECRET_NAME =
   /token|secret|passw(or)?d|passphrase|credential|(api|access|private|auth)key|(^|_)(key|pass|pwd|pat|auth|authorization|cookie|dsn|webhook)s?(_|$)/i;
-/** Names that match the above and hold something else: git's settings, public halves, and words about a secret. */
+/** Names that match the above and hold something else: git's settings, public keys, or a secret's file or type. */
 const HARMLESS_NAME =
   /^(PWD|GIT_CONFIG_KEY_\d+|MERGE_READY_\w+)$|public|publishable|_(user(name)?|name|host|domain|method|type|mode|provider|backend|helper|algorithm|region|file|path|dir)$/i;
 /** Prefixes that issuers put on their tokens, which mark one under any name. */

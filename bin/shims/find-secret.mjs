@@ -1,6 +1,6 @@
 // Usage: find-secret.mjs GIT HASHES REVISION...
 // Fails if the commits that the revisions select add a secret, in a file, a file's name or a message. The secrets are
-// known only by the hashes that core/git/pushes.ts wrote. One that the published commits below them hold is no news.
+// known only by the hashes that core/git/pushes.ts wrote. One that is already in their published parents is allowed.
 import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { once } from "node:events";

@@ -4,7 +4,7 @@ import { run } from "../exec.ts";
 import type { Env } from "../paths.ts";
 import type { RepoRef } from "../pr.ts";
 
-export interface Remote extends RepoRef {
+interface Remote extends RepoRef {
   name: string;
 }
 

@@ -80,7 +80,7 @@ function read(source: Source): { source: Source; file: SettingsFile } {
 const hasSettings = (source?: Source) => Boolean(source && read(source).file.values);
 const isBelow = (folder: string, path: string) => path.startsWith(folder + sep);
 
-/** The nearest folder above `project` that has settings, or else the top. Pi's trust in a folder does not reach up. */
+/** The nearest folder above `project` that has settings, or else the top. Pi's trust in `project` does not cover it. */
 function sourceAbove({ path: root, project }: Checkout): Source | undefined {
   if (project === root) return undefined;
   let folder = project && isBelow(root, project) ? dirname(project) : root;

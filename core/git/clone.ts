@@ -21,7 +21,8 @@ import {
   withSubmodules,
 } from "./saved.ts";
 
-// Pi runs what it finds in .pi/, and macOS ignores letter case. Old Pi puts .agents/skills before the user's own.
+// Left out of the clone: .pi/, whose extensions Pi would run (in any letter case, for macOS), and .agents/skills, which
+// old Pi would prefer to the user's own skills.
 const SPARSE = "/*\n!/.[pP][iI]\n!/.agents/skills\n";
 // The hooks are for the agent's commits and pushes, not for housekeeping.
 const NO_HOOKS: Config = [["core.hooksPath", "/dev/null"]];
@@ -165,7 +166,7 @@ async function refresh({ paths, local, baseUrl, facts, progress, report }: Plan)
   await fetchBranch(git, "origin", facts.base.name, ...(local.remote === "origin" ? [local.branch] : []));
   if (local.remote === "fork") await fetchBranch(git, "fork", local.branch);
   await checkOut(git, local);
-  // Something that ran here can have written it.
+  // The sparse checkout leaves .pi/ out, but an earlier repair's commands may have made one, which Pi would load.
   const pi = join(paths.worktree, ".pi");
   if (lstatSync(pi, { throwIfNoEntry: false })) renameSync(pi, join(paths.worktree, ".git", `pi-${Date.now()}`));
 }
@@ -197,7 +198,7 @@ async function furnish({ paths, checkout, local, transport, progress }: Plan): P
   if (!existsSync(join(paths.worktree, ".gitmodules"))) return;
   progress?.("Checking out submodules");
   const git = local.git.with(transport);
-  // A relative URL is taken from the remote of the current branch, and a fork seldom has siblings.
+  // git resolves a submodule's relative URL against the branch's remote, and a fork's owner seldom has that repository.
   const fromBase = git.with([[`branch.${local.branch}.remote`, "origin"]]);
   // Submodules take no notice of a sparse checkout.
   const notPi = ["--", ":(exclude,icase).pi"];
@@ -280,7 +281,7 @@ export async function releaseClone(
   }
   const partial = `${paths.worktree}.partial`;
   await rm(partial, { recursive: true, force: true });
-  // Half a deletion would look like uncommitted edits.
+  // It is moved first, since a half-deleted clone would seem to hold uncommitted edits.
   ifPresent(() => renameSync(paths.worktree, partial));
   await rm(partial, { recursive: true, force: true, maxRetries: 3 });
   return undefined;

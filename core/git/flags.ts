@@ -206,7 +206,7 @@ export function loosensChecks(change: FileChange): boolean {
   );
 }
 
-/** A fix may say in one line what the PR said in this many. Beyond that, it has dropped them. */
+/** Each line that a fix adds may stand for this many of the PR's lines. Any more that are missing count as undone. */
 const LINES_PER_REWRITE = 3;
 
 /** Whether most of the PR is gone, given its diff against the base before a repair and after it. */

@@ -4,7 +4,7 @@ import { oneLine } from "../text.ts";
 
 // Long enough for the first clone of a large repository.
 const TIMEOUT_MS = 15 * 60_000;
-// Network faults have too many spellings to list, so it is the faults that only the user can mend that are known.
+// Errors that only the user can fix. Any other counts as temporary, since network faults have too many spellings to list.
 const NEEDS_USER = [
   /authentication failed|could not read (username|password)|invalid username|permission (to .* )?denied/i,
   /returned error: 40[134]|repository ('.*' )?not found|access denied|SAML|was archived|host key verification failed/i,

@@ -34,9 +34,19 @@ export interface Effects extends Changes {
   dirty: boolean;
 }
 
+export const NO_EFFECTS: Effects = {
+  pushed: [],
+  raced: false,
+  unpushed: 0,
+  dirty: false,
+  files: [],
+  flagged: [],
+  diff: "",
+};
+
 const secretsFile = (log: string) => `${log}.secrets`;
 
-/** What bin/shims/find-secret.mjs needs to know a secret when it sees one, and too little to work one out. */
+/** Salted hashes, by which bin/shims/find-secret.mjs recognises the secrets without their being on disk. */
 function hashed(secrets: string[]): string {
   const salt = randomUUID();
   const hashes = secrets.map((secret) => {

@@ -21,7 +21,7 @@ export function operationIn(gitDir: string): string | undefined {
   return Object.entries(OPERATIONS).find(([file]) => existsSync(join(gitDir, file)))?.[1];
 }
 
-/** A git that was killed leaves these. */
+/** Removes the lock files that a killed git leaves behind. */
 function clearLocks(gitDir: string): void {
   const refs = readdirSync(join(gitDir, "refs"), { recursive: true, encoding: "utf8" });
   const files = [...readdirSync(gitDir), ...refs.map((ref) => join("refs", ref))];
@@ -37,7 +37,7 @@ export async function withSubmodules(git: Git): Promise<Git[]> {
   return [...(await Promise.all(present.map((folder) => withSubmodules(git.at(folder))))).flat(), git];
 }
 
-/** It exists while `setupCommand` runs, and is rewritten every second, so after a crash it says when that ended. */
+/** A file that is rewritten every second while `setupCommand` runs. After a crash, its time says when set-up ended. */
 export function setupMark(git: Git): string {
   return join(git.cwd, ".git", "setting-up");
 }

@@ -38,7 +38,8 @@ export interface Launched extends Running {
 
 function spawnSupervisor(start: Start, env: Env): ChildProcess {
   const output = openSync(supervisorPaths(start.agentDir).output, "w", 0o600);
-  // A compiled Pi is also Bun, if asked. V8 would grow its young heap to 48 MB or more in a process that mostly waits.
+  // BUN_BE_BUN makes a Pi that is a Bun binary run a script.
+  // Without the flag, Node would grow its young heap to 48 MB or more in a process that mostly waits.
   const [flags, marks] = process.versions.bun ? [[], { BUN_BE_BUN: "1" }] : [["--max-semi-space-size=2"], {}];
   const child = spawn(process.execPath, [...flags, join(packageRoot, "server", "main.mjs"), JSON.stringify(start)], {
     cwd: stateDir(start.agentDir),

@@ -60,7 +60,7 @@ export async function catchUp(local: LocalBranch, facts: Facts): Promise<void> {
   // The user can have done anything during the fetch.
   await expectClean(git, branch);
   await git.run("merge", "--quiet", "--ff-only", "--no-overwrite-ignore", head.oid);
-  // Only now: `git push --force-with-lease` overwrites whatever this ref shows, taking it that the user has seen it.
+  // This ref moves only after the branch, since `git push --force-with-lease` assumes that the user has its commits.
   const tracking = trackingRef(remote, head.name);
   if (tracking) await git.run("update-ref", tracking, head.oid);
 }

@@ -3,6 +3,7 @@ import { within } from "../deadline.ts";
 import { portableEnv } from "../env.ts";
 import { run } from "../exec.ts";
 import { type Git, UNATTENDED } from "../git/git.ts";
+import { NO_EFFECTS } from "../git/pushes.ts";
 import type { GitHub } from "../github/client.ts";
 import { shimsDir } from "../paths.ts";
 import type { Facts } from "../readiness/facts.ts";
@@ -20,7 +21,6 @@ import type { OpenWorkspace, Workspace } from "./workspace.ts";
 
 const UNUSED_MS = 120_000;
 const MAX_WORDS = 4000;
-const NO_EFFECTS = { pushed: [], raced: false, unpushed: 0, dirty: false, files: [], flagged: [], diff: "" };
 
 interface Parts {
   github: GitHub;
@@ -92,7 +92,7 @@ async function prepare(
   briefing.catch(() => {});
   const space = await opening;
 
-  // The launching Pi may have been somewhere else than in the checkout that is on its PATH.
+  // PATH may still lead into this repository's checkout, if the supervisor was launched from another folder.
   const portable = portableEnv(inherited, space.checkout?.path ?? "/");
   const env = {
     ...{ ...portable, ...added },

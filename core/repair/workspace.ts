@@ -93,7 +93,7 @@ export function cloneWorkspace({ agentDir, paths }: { agentDir: string; paths: W
       expectPushable(facts);
       const { fresh, checkout, local } = await resetClone({ ...request, agentDir, paths });
       const { git } = local;
-      // The user allowed, and the bounds count, one particular head. Nothing is started in any other.
+      // An Allow and the limits are for the head that was read, so a branch that has moved since is not repaired.
       await expectHead(git, facts);
       return {
         ...(await opened(local, facts, paths)),

@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { writePrivate } from "../files.ts";
-import { type Effects, readEffects } from "../git/pushes.ts";
+import { NO_EFFECTS, readEffects } from "../git/pushes.ts";
 import { BLOCKERS, type Outcome, type Refusal, type Repairer, type RepairJob, type Turn } from "../repair/repairer.ts";
 import { messageOf, oneLine, plural, shortOid } from "../text.ts";
 import { type Claim, claimTurn, type Limits } from "./limits.ts";
@@ -91,15 +91,7 @@ export async function recoverAttempt({ github, store, facts }: StepContext): Pro
   if (!started) return;
   const env = { ...github.env, ...(await github.envFor(facts.ref.host)) };
   const found = await readEffects(store.paths.pushes, facts, started.head, env);
-  const unknown: Effects = {
-    pushed: [],
-    raced: false,
-    unpushed: 0,
-    dirty: false,
-    files: [],
-    flagged: [UNREVIEWED],
-    diff: "",
-  };
+  const unknown = { ...NO_EFFECTS, flagged: [UNREVIEWED] };
   account(store, started, { ...(found ?? unknown), end: "cut_off", error: "its watch was killed", tokens: 0, cost: 0 });
 }
 
