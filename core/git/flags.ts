@@ -81,6 +81,8 @@ const TOKEN = anyOf(
   /"""[\s\S]*?"""|'''[\s\S]*?'''|`(\\[\s\S]|[^`\\])*`|"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])*'/,
   // A regular expression, which unlike a division follows no value.
   /\/(?<=([(,=:[!&|?]|return)\s*\/)(\\.|[^/\\\n])+\//,
+  // A trailing comma. On one line it is kept, as in Python's `(1,)`.
+  /,[ \t\r]*\n\s*(?=[)\]}])/,
   /\n[ \t]*(?=\S)|\w+|\S/,
 );
 
@@ -149,9 +151,9 @@ function tokensOf(path: string, text: string): string {
     depth += Number(/^[([{]$/.test(token)) - Number(/^[)\]}]$/.test(token));
     // In Python, a line's indentation counts outside brackets.
     if (token.startsWith("\n")) return path.endsWith(".py") && depth <= 0 ? token : [];
-    return token === ";" ? [] : token.replace(/^'(.*)'$/, '"$1"');
+    return /^(;|,\s)/.test(token) ? [] : token.replace(/^'(.*)'$/, '"$1"');
   });
-  return tokens.filter((token, index) => token !== "," || !/^[)\]}]$/.test(tokens[index + 1] ?? "")).join("\0");
+  return tokens.join("\0");
 }
 
 function weakensTest(change: FileChange): boolean {

@@ -146,6 +146,7 @@ test.each([
   [true, "a.test.ts", "expect(a).toMatchInlineSnapshot(`\n  b\n`)", "expect(a).toMatchInlineSnapshot(`\n    b\n`)"],
   [true, "a.test.ts", "// Why.\nexpect(a).toBe(1)", "// Why. expect(a).toBe(1)"],
   [true, "a.test.ts", "expect(a).toBe(1)", "expect(a).toBe(2);"],
+  [true, "test_a.py", "assert a == (1,)", "assert a == (1)"],
   [true, "tests/expected.txt", "a b", "a  b"],
 ])("reformatting aside, %s for %s from %j to %j", (expected, path, before, after) => {
   const lines = `${before.replace(/^/gm, "-")}\n${after.replace(/^/gm, "+")}`;
