@@ -20,14 +20,14 @@ const keepPlaces: Plugin = {
 const FROM_PI = 'globalThis[Symbol.for("pi-merge-ready.fromPi")]';
 const PI_MODULES: Record<string, string> = { "@mariozechner/pi-coding-agent": "agent", typebox: "typebox" };
 
-/** Pi's own modules are left out. extension/main.ts hands them over. */
+/** Pi's own modules are left out. extension/merge-ready.ts hands them over. */
 const takeFromPi: Plugin = {
   name: "take-from-pi",
   transform: (code) => code.replace(/\bimport(?=\("@mariozechner\/[\w-]+"\)\))/g, `${FROM_PI}.import`),
   resolveId(name) {
     if (Object.hasOwn(PI_MODULES, name)) return `\0pi:${PI_MODULES[name]}`;
     if (name.startsWith("@mariozechner/"))
-      throw new Error(`Hand ${name} over in extension/main.ts, or import it lazily.`);
+      throw new Error(`Hand ${name} over in extension/merge-ready.ts, or import it lazily.`);
   },
   load: (id) => (id.startsWith("\0pi:") ? `module.exports = ${FROM_PI}.${id.slice(4)};` : undefined),
 };
@@ -92,7 +92,7 @@ function licencesOf(modules: string[]): string {
 const COMMONJS = { format: "cjs", exports: "named", strict: true } as const;
 const builds = await Promise.all([
   bundle("cli", "cli/main.ts", COMMONJS),
-  bundle("extension", "extension/merge-ready.ts", COMMONJS),
+  bundle("extension", "extension/register.ts", COMMONJS),
   // One file, so that a supervisor that outlives its build has nothing left to load.
   bundle("server", "server/main.ts", { format: "esm", codeSplitting: false }),
 ]);

@@ -33,7 +33,7 @@ export const Launcher = z.object({
 });
 export type Launcher = z.infer<typeof Launcher>;
 
-export const extensionEntry: string = join(packageRoot, "extension", "main.ts");
+export const extensionEntry: string = join(packageRoot, "extension", "merge-ready.ts");
 
 const Manifest = z.object({ name: z.string().endsWith("/pi-coding-agent"), version: z.string() });
 
