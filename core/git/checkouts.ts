@@ -1,5 +1,5 @@
 // Where the user has each repository checked out, and which of those folders its project settings come from.
-import { existsSync, realpathSync, statSync } from "node:fs";
+import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, resolve, sep } from "node:path";
 import * as z from "zod";
 import { ifPresent, parseJson, readText, writePrivate } from "../files.ts";
@@ -140,4 +140,13 @@ export function settingsFor(agentDir: string, repo: RepoRef): LoadedSettings {
 export function carryCheckoutOver(agentDir: string, from: RepoRef, to: RepoRef): void {
   const text = readText(fileOf(agentDir, from));
   if (text !== undefined && readText(fileOf(agentDir, to)) === undefined) writePrivate(fileOf(agentDir, to), text);
+}
+
+/** The repositories on `host` that Pi has seen a checkout of, by the names in their remotes, in lower case. */
+export function reposCheckedOut(agentDir: string, host: string): RepoRef[] {
+  const files = ifPresent(() => readdirSync(join(stateDir(agentDir), "checkouts"))) ?? [];
+  return files.flatMap((file) => {
+    const [, owner = "", repo = ""] = file.replace(/\.json$/, "").split("~");
+    return file === `${repoKey({ host, owner, repo })}.json` ? { host, owner, repo } : [];
+  });
 }

@@ -1,6 +1,6 @@
 // The changes that a watch makes to a PR with no model, apart from merging it, and the reads that go with them.
 import * as z from "zod";
-import type { PrRef, RepoRef } from "../pr.ts";
+import { type PrRef, type RepoRef, repoKey } from "../pr.ts";
 import type { Facts } from "../readiness/facts.ts";
 import type { GitHub } from "./client.ts";
 import { graphqlFault, outage } from "./fault.ts";
@@ -130,4 +130,20 @@ export async function identify(github: GitHub, host: string, refs: PrRef[]): Pro
     return { prId: named.pullRequest.id, ref: { ...ref, owner, repo } };
   });
   return [...found, ...(await identify(github, host, later))];
+}
+
+/** Those of `repos` that GitHub now calls by another name. One that it does not know is left out. */
+export async function findRenamed(
+  github: GitHub,
+  host: string,
+  repos: RepoRef[],
+): Promise<{ from: RepoRef; to: RepoRef }[]> {
+  const query = new Query();
+  const text = query.text(repos.map((repo, index) => `r${index}:${query.repository(repo, "nameWithOwner")}`).join(" "));
+  const { data } = await withRetries(() => github.partial(host, text, query.variables));
+  return repos.flatMap((from, index) => {
+    const [owner, repo] =
+      Named.pick({ nameWithOwner: true }).safeParse(data[`r${index}`]).data?.nameWithOwner.split("/") ?? [];
+    return owner && repo && repoKey({ host, owner, repo }) !== repoKey(from) ? { from, to: { host, owner, repo } } : [];
+  });
 }

@@ -1,9 +1,9 @@
 import { existsSync, statSync } from "node:fs";
 import pLimit, { type LimitFunction } from "p-limit";
 import { CheckCache } from "../checks/diagnose.ts";
-import { carryCheckoutOver } from "../git/checkouts.ts";
+import { carryCheckoutOver, reposCheckedOut } from "../git/checkouts.ts";
 import { releaseClone } from "../git/clone.ts";
-import { type Identity, identify } from "../github/changes.ts";
+import { findRenamed, type Identity, identify } from "../github/changes.ts";
 import type { GitHub } from "../github/client.ts";
 import { GitHubFault } from "../github/fault.ts";
 import { watchPaths } from "../paths.ts";
@@ -132,6 +132,7 @@ export class Watches {
       const asked = all.filter((ref) => ref.host === host);
       const found = await identify(clientFor(host), host, asked).catch((error: Error) => asked.map(() => error));
       for (const [index, ref] of asked.entries()) identities.set(prKey(ref), found[index] as Identity | Error);
+      if (found.some((it) => !(it instanceof Error))) await this.#findCheckouts(clientFor(host), host, asked);
     }
     const guessed = new Map<Watch, Identity>();
     for (const watch of nameless) {
@@ -285,6 +286,15 @@ export class Watches {
     const running = this.all.filter(({ phase }) => phase);
     await Promise.allSettled(running.map((watch) => watch.halt()));
     return running.map(({ id }) => id);
+  }
+
+  /** A checkout's remote can still have a repository's old name, and the project's limits must apply all the same. */
+  async #findCheckouts(github: GitHub, host: string, refs: PrRef[]): Promise<void> {
+    const known = reposCheckedOut(this.agentDir, host);
+    const keys = new Set(known.map(repoKey));
+    if (!known.length || refs.every((ref) => keys.has(repoKey(ref)))) return;
+    const renamed = await findRenamed(github, host, known).catch(() => []);
+    for (const { from, to } of renamed) carryCheckoutOver(this.agentDir, from, to);
   }
 
   /** Where two records are one PR's, the one that the user can see speaks for it. */

@@ -1,6 +1,8 @@
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, it } from "vitest";
+import { rememberCheckout } from "../../core/git/checkouts.ts";
 import { parsePrUrl } from "../../core/pr.ts";
 import { restingOf } from "../../core/watch/groups.ts";
 import { Options } from "../../core/watch/record.ts";
@@ -35,6 +37,16 @@ describe("identity", () => {
     const { pull, of, read, turns } = await watched();
     [pull.repo.rename("other/name"), fail(pull), await read()];
     expect([of().record.ref.owner, turns[0].facts.ref.repo]).toEqual(["other", "name"]);
+  });
+
+  it("keeps the project's limits where the checkout's remote has the old name", async () => {
+    const { pull, agentDir, read, turns } = rig();
+    const project = join(agentDir, "project");
+    for (const folder of [".git", ".pi"]) mkdirSync(join(project, folder), { recursive: true });
+    writeFileSync(join(project, ".pi/settings.json"), '{"pi-merge-ready": {"maxRepairs": 0}}');
+    rememberCheckout(agentDir, parsePrUrl(pull.url), { path: project, project });
+    [pull.repo.rename("other/name"), fail(pull)];
+    expect([(await read()).reason, turns]).toEqual(["repairs_used_up", []]);
   });
 
   it("refuses a second watch of one PR, in any spelling, and says who has it", async () => {
