@@ -39,7 +39,8 @@ it("prints its version, and the help that the manual gives", async () => {
 it.each([
   ["nonesuch", 4, 'Unknown command "nonesuch"'],
   ["status --fast", 4, "Unknown option '--fast'"],
-  ["status 64", 4, "full URL"],
+  ["status 64", 4, "not in a git repository. Pass a pull request URL"],
+  ["status main", 4, "full URL"],
   ["wait --timeout soon", 4, "--timeout takes"],
   ["ui start", 4, 'Unexpected "start"'],
   ["gate https://github.com/acme", 1, "not a pull request URL"],
