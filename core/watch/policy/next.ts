@@ -98,7 +98,8 @@ function report(known: Known, openItems: OpenItem[]): Step {
   const tried = REVIEW_ITEMS.includes(reason) ? triedOn(known, "unresolved_conversations") : undefined;
   if (tried?.words && !tried.pushed) return standing(known, tried);
   const needsRepair = reason === "draft" && (has(reading, "ci_failing") || has(reading, "merge_conflicts"));
-  const advice = 'To have it repaired, mark it ready for review, or add "draft" to the repairDespite setting.';
+  const advice =
+    'To have it repaired, mark it ready for review, or set repairDespite to ["draft", "changes_requested", "unresolved_conversations"].';
   return tell(reason, headline({ ...reading.status, openItems }), needsRepair ? advice : undefined);
 }
 
