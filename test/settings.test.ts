@@ -127,6 +127,7 @@ describe("a project's settings", () => {
     ["a second checkout without them", ({ startPi }) => startPi("b")],
     ["moving the checkout", ({ move }) => move("a", "c")],
     ["moving it, and starting Pi in a subfolder", ({ move, startPi }) => [move("a", "c"), startPi("c", "c/docs")]],
+    ["a move that a read sees half of", ({ move, settings }) => [move("a/.git", "git"), settings(), move("a", "c")]],
     ["a branch without them", ({ git, move }) => [git("a", "switch", "-qc", "old"), move("a/.pi", "gone")]],
   ])("survive %s", (_name, change) => {
     const rig = checkouts();

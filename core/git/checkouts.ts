@@ -71,7 +71,8 @@ function read(source: Source): { source: Source; file: SettingsFile } {
     return { source: isWhole ? { ...source, copy: { values: file.values, head } } : source, file };
   }
   // Settings that vanish on the same branch were removed on purpose. Otherwise the checkout has moved or switched.
-  if (!copy || copy.head === head) return { source: { root, folder, isTrusted }, file };
+  // A checkout that moved between the two reads above has left a copy with no HEAD.
+  if (!copy || (head !== undefined && copy.head === head)) return { source: { root, folder, isTrusted }, file };
   const text = `The settings of ${projectSettingsPath(folder)} are no longer there, so their last copy applies. To replace it, start Pi in a checkout whose .pi/settings.json has a "pi-merge-ready" object.`;
   const problems = Object.keys(copy.values).length ? [{ text, isSerious: false }] : [];
   return { source, file: { ...file, values: copy.values, problems } };
@@ -127,8 +128,11 @@ export function checkoutOf(agentDir: string, repo: RepoRef): Checkout | undefine
 export function settingsFor(agentDir: string, repo: RepoRef): LoadedSettings {
   const stored = load(agentDir, repo);
   const found = stored?.sources.map(read) ?? [];
+  const now = stored && { path: stored.path, sources: found.map(({ source }) => source) };
   try {
-    if (stored) save(agentDir, repo, { path: stored.path, sources: found.map(({ source }) => source) });
+    // Pi may have stored another checkout meanwhile, which must not be written over with the old one.
+    const isUnchanged = (other?: Stored) => JSON.stringify(other) === JSON.stringify(stored);
+    if (now && !isUnchanged(now) && isUnchanged(load(agentDir, repo))) save(agentDir, repo, now);
   } catch {
     // The settings were read all the same, and a full disk is reported where a watch fails to save.
   }
