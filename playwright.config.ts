@@ -10,6 +10,7 @@ export default defineConfig({
   timeout: 180_000,
   expect: { timeout: 60_000 },
   workers: 2,
+  retries: Number(process.env.TEST_RETRIES ?? 0),
   fullyParallel: true,
   forbidOnly: Boolean(process.env.CI),
   reporter: "list",

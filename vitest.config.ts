@@ -7,5 +7,6 @@ export default defineConfig({
     testTimeout: 180_000,
     hookTimeout: 180_000,
     maxWorkers: 2,
+    retry: Number(process.env.TEST_RETRIES ?? 0),
   },
 });

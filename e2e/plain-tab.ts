@@ -1,9 +1,11 @@
 // Playwright keeps every page that it knows of visible and focused, so a tab that can be hidden is driven without it.
+
 import { spawn } from "node:child_process";
 import { EventEmitter, once } from "node:events";
 import type { Readable, Writable } from "node:stream";
 import { chromium, test } from "@playwright/test";
 import config from "../playwright.config.ts";
+import { until } from "../test/support/index.ts";
 
 interface PlainTab {
   evaluate: (expression: string) => Promise<unknown>;
@@ -36,8 +38,12 @@ export async function withPlainTab(url: string, use: (tab: PlainTab) => Promise<
   try {
     const { targetId } = await send("Target.createTarget", { url });
     const { sessionId } = await send("Target.attachToTarget", { targetId, flatten: true });
+    const evaluate = async (expression: string) =>
+      (await send("Runtime.evaluate", { expression }, sessionId)).result.value;
+    // A new tab has no document to evaluate in until its navigation has begun.
+    await until(() => evaluate('location.protocol === "http:"').catch(() => false), "the tab's document");
     await use({
-      evaluate: async (expression) => (await send("Runtime.evaluate", { expression }, sessionId)).result.value,
+      evaluate,
       hide: () => send("Target.createTarget", { url: "about:blank" }),
       show: () => send("Target.activateTarget", { targetId }),
     });
