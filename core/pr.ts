@@ -37,6 +37,11 @@ export function prUrl(ref: PrRef): string {
   return `${repoUrl(ref)}/pull/${ref.number}`;
 }
 
+export function splitSlug(slug: string): { owner: string; repo: string } {
+  const [owner = "", repo = ""] = slug.split("/");
+  return { owner, repo };
+}
+
 export function repoKey({ host, owner, repo }: RepoRef): string {
   return `${host.replace(":", "_")}~${owner}~${repo}`.toLowerCase();
 }

@@ -1,6 +1,6 @@
 // The changes that a watch makes to a PR with no model, apart from merging it, and the reads that go with them.
 import * as z from "zod";
-import { type PrRef, type RepoRef, repoKey } from "../pr.ts";
+import { type PrRef, type RepoRef, repoKey, splitSlug } from "../pr.ts";
 import type { Facts } from "../readiness/facts.ts";
 import type { GitHub } from "./client.ts";
 import { graphqlFault, outage } from "./fault.ts";
@@ -126,8 +126,7 @@ export async function identify(github: GitHub, host: string, refs: PrRef[]): Pro
     const named = Named.safeParse(data[`p${index}`]).data;
     const error = errors.find(({ path }) => path?.[0] === `p${index}`);
     if (!named) return error ? graphqlFault(error) : outage("GitHub's reply lacks the pull request");
-    const [owner = "", repo = ""] = named.nameWithOwner.split("/");
-    return { prId: named.pullRequest.id, ref: { ...ref, owner, repo } };
+    return { prId: named.pullRequest.id, ref: { ...ref, ...splitSlug(named.nameWithOwner) } };
   });
   return [...found, ...(await identify(github, host, later))];
 }
@@ -142,8 +141,8 @@ export async function findRenamed(
   const text = query.text(repos.map((repo, index) => `r${index}:${query.repository(repo, "nameWithOwner")}`).join(" "));
   const { data } = await withRetries(() => github.partial(host, text, query.variables));
   return repos.flatMap((from, index) => {
-    const [owner, repo] =
-      Named.pick({ nameWithOwner: true }).safeParse(data[`r${index}`]).data?.nameWithOwner.split("/") ?? [];
+    const named = Named.pick({ nameWithOwner: true }).safeParse(data[`r${index}`]).data;
+    const { owner, repo } = splitSlug(named?.nameWithOwner ?? "");
     return owner && repo && repoKey({ host, owner, repo }) !== repoKey(from) ? { from, to: { host, owner, repo } } : [];
   });
 }

@@ -40,7 +40,7 @@ interface Prepared {
 }
 
 /** Why the program stopped a turn. */
-class CutOff extends Error {
+class TurnStopped extends Error {
   readonly end: Ending["end"];
 
   constructor(end: Ending["end"]) {
@@ -127,7 +127,7 @@ class RepairTurn implements Turn {
     this.#prepared = prepared;
     this.#tally = new Tally((goesOn) => {
       this.#isOverBudget = !job.onCost(this.#tally.cost);
-      if (this.#isOverBudget && goesOn) this.#budget.abort(new CutOff("over_budget"));
+      if (this.#isOverBudget && goesOn) this.#budget.abort(new TurnStopped("over_budget"));
     });
     const drop = () => {
       this.#isDropped = true;
@@ -183,13 +183,13 @@ class RepairTurn implements Turn {
     };
     const limit = job.settings.repairTimeoutMinutes * 60_000;
     try {
-      await within(limit, new CutOff("timeout"), AbortSignal.any([signal, this.#budget.signal]), (stop) =>
+      await within(limit, new TurnStopped("timeout"), AbortSignal.any([signal, this.#budget.signal]), (stop) =>
         pi.take(guards, send, tally, stop).catch((error) => Promise.reject(stop.aborted ? stop.reason : error)),
       );
     } catch (error) {
       if (this.#stage === "prepared" || error instanceof NeverStarted) throw error;
       if (signal.aborted) return { end: "aborted" };
-      return error instanceof CutOff ? { end: error.end } : { end: "crashed", error: messageOf(error) };
+      return error instanceof TurnStopped ? { end: error.end } : { end: "crashed", error: messageOf(error) };
     } finally {
       if (this.#stage === "sent") this.#stage = "over";
       tally.close();

@@ -1,4 +1,5 @@
 import type * as z from "zod";
+import { splitSlug } from "../../pr.ts";
 import { stateOf } from "../../readiness/checks.ts";
 import { type Ejection, type Facts, failedInQueue, type Gap, isTemporary } from "../../readiness/facts.ts";
 import { oneLine } from "../../text.ts";
@@ -14,11 +15,6 @@ type Part = (typeof PARTS)[number];
 export type Decoded = Facts & { stackBase?: string };
 
 const canWrite = (permission?: string | null) => ["ADMIN", "MAINTAIN", "WRITE"].includes(permission ?? "");
-
-function splitSlug(slug: string): { owner: string; repo: string } {
-  const [owner = "", repo = ""] = slug.split("/");
-  return { owner, repo };
-}
 
 export function rulesGap(errors: GraphqlError[]): Gap | undefined {
   const error = ruleError(errors);
