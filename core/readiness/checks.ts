@@ -54,11 +54,12 @@ function groupBy<T, K>(items: T[], keyOf: (item: T) => K): Map<K, T[]> {
 
 /**
  * The jobs of one workflow run, without those that a later attempt replaced. A job does not say which attempt it is
- * from, and two jobs of one attempt can share a name, so the run's own attempt and conclusion decide.
+ * from, and two jobs of one attempt can share a name, so the run's own attempt and conclusion decide. A run passes
+ * over a job that fails with `continue-on-error`, and then only UNSTABLE says that the failure stands.
  */
-function lastAttempt(suite: Suite, jobs: CheckRow[]): CheckRow[] {
+function lastAttempt(suite: Suite, jobs: CheckRow[], isUnstable: boolean): CheckRow[] {
   const hasPassed = suite.result === "SUCCESS";
-  if (suite.run?.attempt === 1 && !hasPassed) return jobs;
+  if (suite.run?.attempt === 1 && (!hasPassed || isUnstable)) return jobs;
   const named = groupBy(jobs, (job) => job.name);
   const isReplaced = (job: CheckRow) =>
     stateOf(job.result) !== "running" &&
@@ -95,7 +96,7 @@ function latestOfApps(rows: CheckRow[]): CheckRow[] {
 }
 
 /** The rows and workflow runs that nothing later has superseded. */
-function current({ rows, suites }: ReportedChecks): { rows: CheckRow[]; runs: Run[] } {
+function current({ rows, suites }: ReportedChecks, isUnstable = false): { rows: CheckRow[]; runs: Run[] } {
   const bySuite = groupBy(rows, (row) => row.suiteId);
   const runs = suites.filter(({ run }) => run).map((suite) => ({ suite, jobs: bySuite.get(suite.id) ?? [] }));
   const workflowOf = ({ suite }: Run) => `${suite.run?.workflowId} ${suite.run?.event}`;
@@ -104,7 +105,7 @@ function current({ rows, suites }: ReportedChecks): { rows: CheckRow[]; runs: Ru
     byWorkflow.get(workflowOf(run))?.filter(({ suite }) => isNewer(suite, run.suite)) ?? [];
   const jobs = runs.flatMap((run) => {
     const newer = newerThan(run);
-    return lastAttempt(run.suite, run.jobs).filter((job) => !newer.some((other) => supersedes(other, job)));
+    return lastAttempt(run.suite, run.jobs, isUnstable).filter((job) => !newer.some((other) => supersedes(other, job)));
   });
 
   const inRuns = new Set(runs.flatMap((run) => run.jobs));
@@ -157,7 +158,7 @@ function failuresInQueue({ queue: { ejection } }: Facts): Check[] {
 
 /** Which checks there are on the head, and which of them count. */
 export function judgeChecks(facts: Facts): Judged {
-  const { rows, runs } = current(facts.checks ?? { rows: [], suites: [] });
+  const { rows, runs } = current(facts.checks ?? { rows: [], suites: [] }, facts.mergeStateStatus === "UNSTABLE");
   const rules = facts.rules.checks;
   const required = rules.length > 0 || rows.some((row) => row.isRequired);
   const suiteOf = new Map(facts.checks?.suites.map((suite) => [suite.id, suite]));

@@ -20,6 +20,10 @@ export type Rules = {
   restrictUpdates?: boolean;
   /** Admins cannot bypass these rules. */
   enforceAdmins?: boolean;
+  /** Logins that may bypass these rules without being admins. */
+  bypassers?: string[];
+  /** Classic protection that `refUpdateRule` leaves out, as it may for one on whom it is not enforced. */
+  isHidden?: boolean;
   /** Ruleset rule types that are never satisfied, such as REQUIRED_DEPLOYMENTS. */
   unmet?: string[];
 };
@@ -84,5 +88,6 @@ export function canMerge(pull: Pull): boolean {
 }
 
 export function canBypass(pull: Pull, login: string): boolean {
+  if (pull.rules.some((rules) => rules.bypassers?.includes(login))) return true;
   return pull.repo.permission(login) === "ADMIN" && !has(pull, "enforceAdmins");
 }

@@ -111,6 +111,13 @@ const CHECKS: Record<string, Case> = {
     given: (p) => [p.check("test", "FAILURE"), p.check("test", "SUCCESS", { twin: true }), clean(p)],
     is: "blocked ci_failing",
   },
+  "a job that failed with continue-on-error, and its passing twin": {
+    given(p) {
+      p.head.suite({ state: "SUCCESS" });
+      [p.check("test", "FAILURE"), p.check("test", "SUCCESS", { twin: true })];
+    },
+    is: "blocked ci_failing",
+  },
   "a running job and its finished twin": {
     given: (p) => [p.check("test", "IN_PROGRESS"), p.check("test", "SUCCESS", { twin: true })],
     is: "pending ci_running",
@@ -371,6 +378,26 @@ const RULES: Record<string, Case> = {
     given: (p) => [admin(p), p.check("test"), behind(p, 2), clean(p)],
     is: "blocked branch_out_of_date",
     says: ["2 commits behind"],
+  },
+  "CLEAN for a bypasser who cannot read that the base is strict": {
+    rules: [{ via: "classic", checks: ["test"], strict: true, bypassers: ["me"] }],
+    given: (p) => [p.check("test"), behind(p), clean(p)],
+    is: "blocked branch_out_of_date",
+  },
+  "CLEAN for a bypasser who can read none of the protection": {
+    rules: [{ via: "classic", conversations: true, bypassers: ["me"], isHidden: true }],
+    given: (p) => [p.thread(), clean(p)],
+    is: "blocked unresolved_conversations",
+  },
+  "behind, for one who bypasses a ruleset that is not strict": {
+    rules: [{ checks: ["test"], bypassers: ["me"] }],
+    given: (p) => [p.check("test"), behind(p), p.thread()],
+    is: "ready",
+  },
+  "behind classic protection that is not strict, for one who may not bypass it": {
+    rules: [{ via: "classic", checks: ["test"] }],
+    given: (p) => [p.check("test"), behind(p)],
+    is: "ready",
   },
   "behind, where a queue updates it": {
     rules: [{ checks: ["test"], strict: true, mergeQueue: true }],

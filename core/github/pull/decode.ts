@@ -12,7 +12,7 @@ const PARTS = ["baseRef", "commits", "reviewThreads", "latestOpinionatedReviews"
 type Part = (typeof PARTS)[number];
 
 /** Facts, with the branch whose rules apply where that is not the PR's own base. */
-export type Decoded = Facts & { stackBase?: string };
+export type Decoded = Facts & { stackBase?: string; bypassesWithoutAdmin: boolean };
 
 const canWrite = (permission?: string | null) => ["ADMIN", "MAINTAIN", "WRITE"].includes(permission ?? "");
 
@@ -41,9 +41,11 @@ export async function decode(
     errors.filter(({ path }) => PARTS.find((name) => name === path?.[2]) === part).filter(matters);
   const gaps = errorsIn().map((error) => gapOf(graphqlFault(error)));
   const tip = BaseTip.safeParse(pull.baseRef).data?.target;
+  const own = ownFacts(source, repository, tip?.oid);
+  const unreadRules = rulesGap(errorsIn("baseRef").filter(({ path }) => path?.[3] !== "target"));
   const facts: Decoded = {
-    ...ownFacts(source, repository, tip?.oid),
-    rules: toRules(pull.baseRef, rulesGap(errorsIn("baseRef").filter(({ path }) => path?.[3] !== "target"))),
+    ...own,
+    rules: toRules(pull.baseRef, unreadRules, own.bypassesWithoutAdmin),
     expectsChecks: true,
     gaps,
   };
@@ -145,6 +147,7 @@ function ownFacts(
     stackBase: pull.stack?.baseRefName === pull.baseRefName ? undefined : pull.stack?.baseRefName,
     queue: { enabled: pull.isMergeQueueEnabled, ...pull.mergeQueueEntry },
     mayBypass: pull.viewerCanMergeAsAdmin && !pull.potentialMergeCommit?.statusCheckRollup,
+    bypassesWithoutAdmin: pull.viewerCanMergeAsAdmin && viewerPermission !== "ADMIN",
     autoMerge: Boolean(pull.autoMergeRequest),
     reviewRequests: pull.reviewRequests?.nodes.map(({ asCodeOwner, requestedReviewer: reviewer }) => ({
       asCodeOwner,

@@ -25,7 +25,7 @@ export async function addExtras(
 ): Promise<void> {
   const open = pulls.filter((facts) => facts.state === "OPEN");
   const host = open[0]?.ref.host ?? "";
-  const each = (extra: (facts: Facts, before?: Facts) => Extra[]) =>
+  const each = (extra: (facts: Decoded, before?: Facts) => Extra[]) =>
     open.flatMap((facts) =>
       extra(
         facts,
@@ -68,7 +68,7 @@ function stackRules(facts: Decoded): Extra[] {
           `ref(qualifiedName:${query.bind("String!", `refs/heads/${facts.stackBase}`)}){${RULES}}`,
         ),
       apply(data, gap) {
-        facts.rules = toRules(StackBase.safeParse(data).data?.ref, gap);
+        facts.rules = toRules(StackBase.safeParse(data).data?.ref, gap, facts.bypassesWithoutAdmin);
       },
     },
   ];

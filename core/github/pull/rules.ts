@@ -138,12 +138,26 @@ export function ruleError(errors: GraphqlError[]): GraphqlError | undefined {
   return errors.find(({ message }) => !/Upgrade to GitHub Pro/i.test(message));
 }
 
+/**
+ * A custom role can bypass classic protection, which only an admin can read whole. GitHub may then say CLEAN over a rule
+ * that is hidden, so the strictest that it could be is assumed.
+ */
+function assumedForBypasser(sources: Record<string, unknown>, parts: Partial<Rules>[]): Partial<Rules> {
+  if (sources.branchProtectionRule) return {};
+  const [onViewer] = OnViewer.safeParse(sources.refUpdateRule).data ?? [];
+  if (onViewer) return { strict: Boolean(onViewer.checks?.length) };
+  // With no ruleset in view, the protection that the viewer may bypass is hidden altogether.
+  const hasRuleset = parts.some((part) => !("gap" in part));
+  return { strict: !hasRuleset, conversations: !hasRuleset };
+}
+
 /** Joins the three sources on a ref. One that is null requires nothing, unless `gap` says that an error made it so. */
-export function toRules(ref: unknown, gap?: Gap): Rules {
+export function toRules(ref: unknown, gap: Gap | undefined, bypassesWithoutAdmin: boolean): Rules {
   const sources = z.record(z.string(), z.unknown()).safeParse(ref).data ?? {};
   const parts = Object.entries(SOURCES).flatMap(([name, schema]): Partial<Rules>[] =>
     sources[name] === null ? [] : (schema.safeParse(sources[name]).data ?? [{ gap: UNREAD }]),
   );
+  if (bypassesWithoutAdmin && !gap && !parts.some((part) => part.gap)) parts.push(assumedForBypasser(sources, parts));
   const any = (key: keyof Rules) => parts.some((part) => part[key]);
   const checks = parts.flatMap((part) => part.checks ?? []);
   return {

@@ -73,7 +73,7 @@ export function rulesView(repo: Repo, branch: string, login: string): View {
   const found = all.filter((rules) => rules.via === "classic");
   const rules: Rules | undefined = found.length > 0 ? Object.assign({}, ...found) : undefined;
   const isAdmin = repo.permission(login) === "ADMIN";
-  const binding = rules && (!isAdmin || rules.enforceAdmins) ? rules : undefined;
+  const binding = rules && !rules.isHidden && (!isAdmin || rules.enforceAdmins) ? rules : undefined;
   return {
     branchProtectionRule: () => (rules && isAdmin ? forAdmin(rules, branch) : null),
     refUpdateRule: binding && {
