@@ -43,8 +43,11 @@ export class RepairGuard {
   #lastReply?: Extract<TurnEndEvent["message"], { role: "assistant" }>;
 
   constructor(pi: ExtensionAPI, current: () => Guards | undefined) {
-    pi.on("tool_call", ({ toolName, input }) => {
+    pi.on("context", () => current()?.edits?.beforeRequest());
+    // Pi blocks a tool whose handler throws, so none runs while the user's edits cannot be copied.
+    pi.on("tool_call", async ({ toolName, input }) => {
       const guards = current();
+      await guards?.edits?.beforeTool();
       if (!guards || toolName !== "bash" || !("command" in input)) return;
       input.command = `${guards.prelude}${exportsOf(guards)}${input.command}`;
     });

@@ -24,7 +24,7 @@ export function headRepoOf({ ref, head }: Facts): RepoRef {
 }
 
 /** A ref that only we move. "stack" is the base with a squash-merged parent recorded as merged. */
-export function ownRef({ ref }: Facts, name: "head" | "base" | "parent" | "stack"): string {
+export function ownRef({ ref }: Facts, name: "head" | "base" | "parent" | "stack" | "edits"): string {
   return `refs/merge-ready/${ref.number}/${name}`;
 }
 

@@ -1,3 +1,4 @@
+import type { EditKeeper } from "../git/edits.ts";
 import type { Env } from "../paths.ts";
 import type { Reaper } from "./reaper.ts";
 import type { Tally } from "./tally.ts";
@@ -39,6 +40,8 @@ export interface Guards {
   env: Env;
   /** Masked in all tool output. */
   secrets: string[];
+  /** Only in the user's own Pi. */
+  edits?: EditKeeper;
 }
 
 /** What the parent sends after GUARD_COMMAND, and by its type, what the child answers. */

@@ -105,7 +105,8 @@ async function prepare(
   const remotes = await space.git.run("remote", "-v");
   secrets.push(...pi.keys, ...dotEnvSecrets(space.git.cwd), ...secretsIn({ remotes }));
   const hidden = await notInRepository(space.git, secrets);
-  const guards = { prelude: reaper.prelude, env: { ...added, ...(await space.confine(env, hidden)) }, secrets: hidden };
+  const shellEnv = { ...added, ...(await space.confine(env, hidden)) };
+  const guards = { prelude: reaper.prelude, env: shellEnv, secrets: hidden, edits: space.edits };
   const brief = await briefing;
   const prompt = (instruction?: string) => repairPrompt(job, { ...brief, space, secrets: hidden, instruction });
   return { job, agent, space, pi, reaper, guards, prompt };

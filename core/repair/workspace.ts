@@ -1,7 +1,8 @@
 import type { Checkout } from "../git/checkouts.ts";
 import { releaseClone, resetClone } from "../git/clone.ts";
+import { EditKeeper } from "../git/edits.ts";
 import { Git } from "../git/git.ts";
-import { fetchBase, type LocalBranch } from "../git/local.ts";
+import { fetchBase, type LocalBranch, ownRef } from "../git/local.ts";
 import { confinePushes, type Effects, endPushes, readEffects } from "../git/pushes.ts";
 import type { Env, WatchPaths } from "../paths.ts";
 import type { Facts } from "../readiness/facts.ts";
@@ -43,6 +44,8 @@ export interface OpenWorkspace {
   description: string;
   /** The user's checkout, if this is a clone and they have one. */
   checkout?: Checkout;
+  /** Set in the user's checkout, where they can edit during the turn. */
+  edits?: EditKeeper;
   /** Runs `setupCommand`, if this is a clone and there is one. */
   setUp(env: Env): Promise<void>;
   /** The last look before the turn. */
@@ -61,7 +64,7 @@ export interface OpenWorkspace {
 const IN_CLONE =
   "You are in an isolated worktree of the PR's branch, without its .pi/ and .agents/skills/. Work only here.";
 const IN_CHECKOUT =
-  "You are in the user's own checkout, on the PR's branch. Switching branch ends this turn. Leave no uncommitted edits.";
+  "You are in the user's own checkout, on the PR's branch. Switching branch ends this turn. Leave no uncommitted edits of your own, and neither commit nor undo any that the user makes meanwhile.";
 
 function describeClone(fresh: boolean, setupCommand?: string): string {
   if (setupCommand) return `${IN_CLONE} The user's set-up command has run.`;
@@ -122,7 +125,7 @@ export function checkoutWorkspace({ cwd, paths }: { cwd: string; paths: WatchPat
     return openCheckout(git, branch, facts);
   };
   return {
-    async open({ facts, env, signal }) {
+    async open({ facts, env, signal, report }) {
       const local = await find(facts, env, signal);
       const { git, branch } = local;
       expectPushable(facts);
@@ -131,6 +134,7 @@ export function checkoutWorkspace({ cwd, paths }: { cwd: string; paths: WatchPat
       return {
         ...(await opened(local, facts, paths)),
         description: IN_CHECKOUT,
+        edits: new EditKeeper(git, { ref: ownRef(facts, "edits"), log: paths.pushes, report }),
         async setUp() {},
         async expectUnchanged() {
           const [head] = await Promise.all([git.run("rev-parse", "HEAD"), expectClean(git, branch)]);

@@ -65,6 +65,26 @@ test("a checkout that is behind is repaired through an outage, with pushes confi
   expect(pull.repo.branches.has("other")).toBe(true);
 });
 
+test("what the user edits during the turn is not pushed, and outlasts the agent's git", async () => {
+  const { pull, sh, watch } = await start({ baseFiles: { "mine.txt": "old\n" } }, { autoCompactRepair: false });
+  rig.world.model.script = turn(
+    bash("echo ok > value.txt"),
+    async () => {
+      await sh("echo new > mine.txt; echo draft > 'notes é.txt'");
+      return bash("git add -A; git commit -qm Everything; git push");
+    },
+    bash("git reset -q --hard HEAD~"),
+    bash(FIX),
+  );
+  await watch();
+  expect(await repairOf(pull)).toMatchObject({ files: ["value.txt"], pushed: [{ subject: "Fix the value" }] });
+  expect(rig.results()[1]).toContain("refused a push of mine.txt");
+  const told = pi.notices.filter((notice) => notice.includes("You edited"));
+  expect(told).toEqual([expect.stringContaining("You edited mine.txt, notes é.txt during")]);
+  const copy = /commit (\w+) has a copy/.exec(told[0])?.[1];
+  expect(await sh(`git gc -q --prune=now; git show ${copy}:mine.txt '${copy}:notes é.txt'`)).toBe("new\ndraft");
+});
+
 test("a fork's conflict is resolved from the remote that has the base", async () => {
   const { pull, watch } = await start({ conflict: true, fork: true }, { autoCompactRepair: false });
   rig.world.model.script = turn(({ prompt }) =>
