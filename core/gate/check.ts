@@ -44,7 +44,7 @@ export function allow(gate: Gate, { ref, head }: Pick<Threads, "ref" | "head">):
 
 async function requireOne(gate: Gate, asked: PrRef, above?: PrRef): Promise<Passed> {
   const { github, signal } = gate;
-  const read = await readReviews(github, asked, { signal }).catch((error) => {
+  const read = await readReviews(github, asked, { signal, withoutReplies: true }).catch((error) => {
     throw block(gate, unchecked(error), { ref: asked });
   });
   const threads = blocksDeliberate(read.threads);

@@ -2,7 +2,8 @@
 import { type Check, judgeChecks } from "../readiness/checks.ts";
 import type { Facts } from "../readiness/facts.ts";
 import { listOf } from "../readiness/render.ts";
-import type { Feedback } from "../reviews/feedback.ts";
+import type { Feedback, Finding } from "../reviews/feedback.ts";
+import { isTrustedBot } from "../reviews/trust.ts";
 import type { Settings } from "../settings.ts";
 import { oneLine } from "../text.ts";
 import type { MergeContext } from "./context.ts";
@@ -34,7 +35,7 @@ export function repairHolds(flagged: string[], { dismissed }: Feedback): Hold[] 
 }
 
 /** What reviewers and optional checks have found wrong. */
-export function findingHolds({ findings }: Feedback, failing: Check[]): Hold[] {
+export function findingHolds(findings: Finding[], failing: Check[]): Hold[] {
   const titles = findings.map(({ severity, author, title }) => `${severity} by ${author}: ${title}`);
   const names = failing.map(({ name }) => name);
   return [
@@ -64,8 +65,7 @@ export interface Awaited {
 
 /** Who has yet to finish. */
 export function awaited(facts: Facts, { reviewing }: Feedback, settings: Settings): Awaited[] {
-  const isBot = (name = "") =>
-    /^copilot$|\[bot\]$/i.test(name) || settings.trustedBots.some((bot) => bot.replace("[bot]", "") === name);
+  const isBot = (name = "") => /^copilot$|\[bot\]$/i.test(name) || isTrustedBot(name, settings);
   // An app's pending check is how most review bots say that they are at work. A workflow can rightly take longer.
   const running = optionalChecks(facts, settings).filter(({ state }) => state === "running");
   return [

@@ -171,17 +171,23 @@ export class GitHub {
     throw error ? graphqlFault(error) : outage(`The reply from ${host} is not the JSON that GitHub sends`);
   }
 
-  /** A query or mutation that must succeed whole and match `schema`. Only queries are retried. */
+  /**
+   * A query or mutation that must succeed whole and match `schema`. Only queries are retried. `mayBeForbidden` names a
+   * field under which the token may be refused, which leaves nulls there.
+   */
   graphql<T>(
     host: string,
     query: string,
     variables: Params,
     schema: z.ZodType<T>,
-    options: CallOptions = {},
+    options: CallOptions & { mayBeForbidden?: string } = {},
   ): Promise<T> {
     const attempt = async () => {
       const { data, errors } = await this.partial(host, query, variables, options);
-      if (errors[0]) throw graphqlFault(errors[0]);
+      const error = errors.find(
+        ({ type, path }) => type !== "FORBIDDEN" || !path?.includes(options.mayBeForbidden ?? ""),
+      );
+      if (error) throw graphqlFault(error);
       return checked(schema, data);
     };
     return /^\s*mutation/.test(query) ? attempt() : withRetries(attempt, options.signal);

@@ -28,7 +28,7 @@ export interface Finding {
   url: string;
 }
 
-export type RaisedFinding = Finding & Pick<ParsedFinding, "lastLine"> & { raised: Raised };
+export type RaisedFinding = Finding & Pick<ParsedFinding, "lastLine"> & { raised: Raised; firstAt: number };
 
 interface ChangeRequest {
   id: string;
@@ -55,12 +55,21 @@ export interface Feedback {
 const isSerious = ({ severity }: ReviewThread) => severity === "Critical" || severity === "Major";
 
 /** A bot's summary may repeat what it said in a thread. The thread then decides, since only it can be resolved. */
-function isInThread({ threads }: Reviews, post: Post, { title, path }: ParsedFinding): boolean {
-  return threads.some(
+function isInThread(
+  { threads }: Reviews,
+  post: Post,
+  { title, path, line }: ParsedFinding,
+  all: ParsedFinding[],
+): boolean {
+  const own = threads.filter(
+    (thread) => isSerious(thread) && thread.author.login === post.author.login && (path ?? thread.path) === thread.path,
+  );
+  // A check's table words each finding anew, so there it is known by its place, or by every one having got a thread.
+  const posted = own.filter(({ raised }) => post.isCheck && raised.commit === post.raised.commit);
+  const listed = all.filter((other) => other.path === path);
+  if (posted.length >= listed.length || posted.some(({ raised }) => raised.line === line)) return true;
+  return own.some(
     (thread) =>
-      isSerious(thread) &&
-      thread.author.login === post.author.login &&
-      (path ?? thread.path) === thread.path &&
       // A later review that raises it again says that it is not fixed.
       (!post.state || !thread.isResolved || thread.raised.commit === post.raised.commit) &&
       title.length >= MIN_TITLE &&
@@ -75,8 +84,9 @@ export function raisedFindings(reviews: Reviews, settings: TrustSettings): Raise
     const { login: author = "", isBot } = post.author;
     if (!isBot || !isTrustedBot(author, settings)) continue;
     const seen: string[] = [];
-    for (const { commit, ...parsed } of findingsIn(post.body)) {
-      if (isInThread(reviews, post, parsed)) continue;
+    const all = findingsIn(post.body);
+    for (const { commit, ...parsed } of all) {
+      if (isInThread(reviews, post, parsed, all)) continue;
       const name = `${author} ${parsed.path} ${parsed.title}`;
       const twins = seen.filter((it) => it === name).length;
       seen.push(name);
@@ -90,6 +100,7 @@ export function raisedFindings(reviews: Reviews, settings: TrustSettings): Raise
         author,
         url: post.url,
         raised,
+        firstAt: findings.get(id)?.firstAt ?? raised.at,
         lastLine: isComparable ? parsed.lastLine : undefined,
       });
     }
@@ -210,7 +221,7 @@ export async function readFeedback(
   const threads = await trustedThreads(github, reviews.ref, live, settings, signal);
   return {
     reviewing: reviews.eyes.filter((login) => isTrustedBot(login, settings)),
-    findings: open.map(({ raised, lastLine, ...finding }) => finding),
+    findings: open.map(({ raised, firstAt, lastLine, ...finding }) => finding),
     threads: threads.filter((thread) => !thread.isResolved && !thread.comments.at(-1)?.isOurs),
     changeRequests: await changeRequestsIn(github, reviews, settings, signal),
     dismissed: [...threads.filter((thread) => thread.isResolved), ...declined].map((it) => ({

@@ -1,24 +1,27 @@
 import * as z from "zod";
-import type { CallOptions, GitHub } from "../github/client.ts";
+import type { GitHub } from "../github/client.ts";
+import { outage } from "../github/fault.ts";
 import type { PrRef } from "../pr.ts";
 import {
   COMMENT,
   Comment,
   Oid,
   type Raised,
+  type ReadOptions,
   type ReviewComment,
   readWithThreads,
   type Threads,
   toComment,
 } from "./threads.ts";
 
-/** A submitted review, or a comment on the PR itself. */
+/** A submitted review, a comment on the PR itself, or the text of a review bot's check. */
 export interface Post extends ReviewComment {
   id: string;
   url: string;
   raised: Raised;
   /** Only a review has one. */
   state?: string;
+  isCheck?: boolean;
 }
 
 export interface PullCommit {
@@ -72,9 +75,44 @@ const EYES = {
   schema: z.object({ user: z.object({ login: z.string() }).nullable() }),
 };
 
+// Claude lists every finding in its check, even one whose comment GitHub rejected. Other bots' checks only count them.
+const NAMED = 'filterBy:{checkName:"Claude Code Review"}';
+const REVIEW_CHECKS = `commits(last:20){nodes{commit{oid checkSuites(last:1,${NAMED}){
+  nodes{app{slug} checkRuns(last:1,${NAMED}){nodes{id url text completedAt}}}}}}}`;
+// What the token may not read is null. It then gets no verdict on the checks either, and so no unattended merge.
+const nodesOf = <T>(node: z.ZodType<T>) =>
+  z
+    .object({ nodes: z.array(node.nullable()) })
+    .nullable()
+    .transform((list) => list?.nodes.filter((it) => it !== null) ?? []);
+const CheckRun = z.object({
+  id: z.string(),
+  url: z.string(),
+  text: z.string().nullable(),
+  completedAt: z.string().nullable(),
+});
+const Suite = z.object({ app: z.object({ slug: z.string() }).nullable(), checkRuns: nodesOf(CheckRun) });
+const ReviewChecks = nodesOf(z.object({ commit: Oid.extend({ checkSuites: nodesOf(Suite) }) }));
+
+function postsInChecks(data: unknown): Post[] {
+  const commits = ReviewChecks.safeParse(data).data;
+  if (!commits) throw outage("GitHub's reply lacks the review bots' checks");
+  return commits.flatMap(({ commit }) =>
+    commit.checkSuites.flatMap(({ app, checkRuns }) =>
+      checkRuns.flatMap(({ id, url, text: body, completedAt }) => {
+        if (!body || !completedAt) return [];
+        const author = { login: app?.slug, isBot: true, isViewer: false };
+        const raised = { at: Date.parse(completedAt), commit: commit.oid };
+        return { id, url, body, author, raised, isOurs: false, isCheck: true };
+      }),
+    ),
+  );
+}
+
 /** Reads afresh, in one request unless a list has over 100 entries. Throws rather than give a part. */
-export async function readReviews(github: GitHub, ref: PrRef, options: CallOptions = {}): Promise<Reviews> {
-  const { allOf, ...threads } = await readWithThreads(github, ref, [REVIEWS, COMMENTS, COMMITS, EYES], options);
+export async function readReviews(github: GitHub, ref: PrRef, options: ReadOptions = {}): Promise<Reviews> {
+  const wanted = { lists: [REVIEWS, COMMENTS, COMMITS, EYES], extra: REVIEW_CHECKS };
+  const { allOf, extra, ...threads } = await readWithThreads(github, ref, wanted, options);
   const toPost = (node: z.infer<typeof Comment>, at: string, commit?: string): Post => ({
     ...toComment(node),
     ...{ id: node.id, url: node.url, raised: { at: Date.parse(at), commit } },
@@ -86,7 +124,7 @@ export async function readReviews(github: GitHub, ref: PrRef, options: CallOptio
   const comments = (await allOf(COMMENTS)).map((node) => toPost(node, node.updatedAt));
   return {
     ...threads,
-    posts: [...reviews, ...comments].sort((a, b) => a.raised.at - b.raised.at),
+    posts: [...reviews, ...comments, ...postsInChecks(extra)].sort((a, b) => a.raised.at - b.raised.at),
     commits: (await allOf(COMMITS)).map(({ commit }) => ({
       oid: commit.oid,
       authoredAt: Date.parse(commit.authoredDate),

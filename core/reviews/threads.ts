@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { CallOptions, GitHub } from "../github/client.ts";
 import { outage } from "../github/fault.ts";
-import { PAGE_INFO, PageInfo, readAll } from "../github/paging.ts";
+import { EMPTY_PAGE, PAGE_INFO, type Page, PageInfo, readAll } from "../github/paging.ts";
 import { Query, withStacks } from "../github/query.ts";
 import { type PrRef, parsePrUrl, prName } from "../pr.ts";
 import { oneLine } from "../text.ts";
@@ -30,6 +30,8 @@ export interface ReviewComment {
 export interface Raised {
   at: number;
   commit?: string;
+  /** The line of that commit, for a thread. */
+  line?: number;
 }
 
 export interface ReviewThread {
@@ -45,7 +47,7 @@ export interface ReviewThread {
   author: Author;
   raised: Raised;
   resolvedBy?: string;
-  /** The opening comment, then the latest 20 submitted replies. */
+  /** The opening comment, then the latest 20 submitted replies unless they were left out. */
   comments: ReviewComment[];
 }
 
@@ -73,7 +75,8 @@ export const Comment = z.object({
 export const Oid = z.object({ oid: z.string() });
 
 const THREAD = `id path line originalLine isResolved isOutdated resolvedBy{login}
-  opening:comments(first:1){nodes{${COMMENT} state originalCommit{oid}}} latest:comments(last:20){nodes{${COMMENT} state}}`;
+  opening:comments(first:1){nodes{${COMMENT} state originalCommit{oid}}}`;
+const REPLIES = `latest:comments(last:20){nodes{${COMMENT} state}}`;
 const Reply = Comment.extend({ state: z.string() });
 const Thread = z.object({
   id: z.string(),
@@ -84,8 +87,9 @@ const Thread = z.object({
   isOutdated: z.boolean(),
   resolvedBy: z.object({ login: z.string() }).nullable(),
   opening: z.object({ nodes: z.array(Reply.extend({ originalCommit: Oid.nullable() })) }),
-  latest: z.object({ nodes: z.array(Reply) }),
+  latest: z.object({ nodes: z.array(Reply) }).optional(),
 });
+type Thread = z.infer<typeof Thread>;
 
 /** One of a PR's connections: its field, what to select of each node, and what the nodes are called in a message. */
 interface List<T> {
@@ -95,7 +99,17 @@ interface List<T> {
   schema: z.ZodType<T>;
   noun: string;
 }
-const THREADS = { field: "reviewThreads", nodes: THREAD, schema: Thread, noun: "review threads" };
+const OPENINGS = { field: "reviewThreads", nodes: THREAD, schema: Thread, noun: "review threads" };
+const THREADS = { ...OPENINGS, nodes: `${THREAD} ${REPLIES}` };
+
+// A request can take the list's last page with its first. That costs as much as the replies do, so it goes in their place.
+const LAST_THREADS = `lastThreads:reviewThreads(last:100){totalCount nodes{${THREAD}}}`;
+const LastThreads = z.object({ totalCount: z.number(), nodes: z.array(Thread) });
+
+export interface ReadOptions extends CallOptions {
+  /** Reads only each thread's opening comment, and up to 200 threads in one request. */
+  withoutReplies?: boolean;
+}
 
 const STACK = "stack{entries(first:100){nodes{position pullRequest{number state}}}}";
 const Entry = z.object({ position: z.number(), pullRequest: z.object({ number: z.number(), state: z.string() }) });
@@ -106,6 +120,7 @@ const Pull = z.looseObject({
   headRefOid: z.string(),
   isMergeQueueEnabled: z.boolean(),
   stack: z.object({ entries: z.object({ nodes: z.array(Entry) }) }).nullish(),
+  lastThreads: LastThreads.optional(),
 });
 
 export function toComment({ author, body, viewerDidAuthor: isViewer }: z.infer<typeof Comment>): ReviewComment {
@@ -114,17 +129,23 @@ export function toComment({ author, body, viewerDidAuthor: isViewer }: z.infer<t
   return { author: { login: author?.login, isBot, isViewer }, body: body.replace(METADATA, ""), isOurs };
 }
 
-function toThread(node: z.infer<typeof Thread>, prUrl: string): ReviewThread {
-  const { id, path, isResolved, isOutdated } = node;
+function toThread(node: Thread, prUrl: string): ReviewThread {
+  const { id, path, isResolved, isOutdated, originalLine } = node;
   const [first] = node.opening.nodes;
-  const replies = node.latest.nodes.filter((comment) => comment.id !== first?.id && comment.state !== "PENDING");
+  const replies = (node.latest?.nodes ?? []).filter(
+    (comment) => comment.id !== first?.id && comment.state !== "PENDING",
+  );
   const comments = [...node.opening.nodes, ...replies].map(toComment);
   return {
     ...{ id, path, isResolved, isOutdated, comments },
-    line: node.line ?? node.originalLine ?? undefined,
+    line: node.line ?? originalLine ?? undefined,
     url: first?.url ?? prUrl,
     isPending: first?.state === "PENDING",
-    raised: { at: first ? Date.parse(first.createdAt) : Date.now(), commit: first?.originalCommit?.oid },
+    raised: {
+      at: first ? Date.parse(first.createdAt) : Date.now(),
+      commit: first?.originalCommit?.oid,
+      line: originalLine ?? undefined,
+    },
     resolvedBy: node.resolvedBy?.login,
     severity: severityOf(comments[0]?.body ?? ""),
     author: comments[0]?.author ?? { isBot: false, isViewer: false },
@@ -139,16 +160,23 @@ function openBelow(ref: PrRef, entries: z.infer<typeof Entry>[]): PrRef[] {
     .map(({ pullRequest }) => ({ ...ref, number: pullRequest.number }));
 }
 
+/** The whole list, where its first page and its last meet. Otherwise the first, from which paging goes on. */
+function joined(first: Page<Thread>, last?: z.infer<typeof LastThreads>): Page<Thread> {
+  const nodes = [...new Map([...first.nodes, ...(last?.nodes ?? [])].map((node) => [node.id, node])).values()];
+  return nodes.length === last?.totalCount ? { ...EMPTY_PAGE, nodes } : first;
+}
+
 /**
- * A PR's threads, and the first page of each of `lists`, in one request. `allOf` gives one of those lists whole.
- * Both throw rather than give a part.
+ * A PR's threads, the first page of each of `lists`, and `extra`, in one request. `allOf` gives one of those lists
+ * whole. Both throw rather than give a part.
  */
 export async function readWithThreads(
   github: GitHub,
   asked: PrRef,
-  lists: List<unknown>[],
-  options: CallOptions,
-): Promise<Threads & { allOf<T>(list: List<T>): Promise<T[]> }> {
+  { lists = [], extra = "" }: { lists?: List<unknown>[]; extra?: string },
+  { withoutReplies, signal }: ReadOptions,
+): Promise<Threads & { extra: unknown; allOf<T>(list: List<T>): Promise<T[]> }> {
+  const options = { signal, mayBeForbidden: "extra" };
   const read = async (wanted: List<unknown>[], cursor: string | null, more = "") => {
     const query = new Query();
     const after = query.bind("String", cursor);
@@ -161,12 +189,18 @@ export async function readWithThreads(
     const schema = z.object({ repository: z.object({ pullRequest: Pull }) });
     return (await github.graphql(asked.host, text, query.variables, schema, options)).repository.pullRequest;
   };
-  const first = await withStacks(github, asked.host, (has) => read([THREADS, ...lists], null, has ? STACK : ""));
-  const allOf = <T>(list: List<T>): Promise<T[]> => {
-    const Page = z.object({ pageInfo: PageInfo, nodes: z.array(list.schema) });
-    const page = async (after: string | null) =>
-      Page.safeParse((after ? await read([list], after) : first)[list.field]);
-    return readAll({ noun: list.noun, max: MAX_NODES, read: async (after) => (await page(after)).data });
+  const threads = withoutReplies ? OPENINGS : THREADS;
+  const more = `${extra && `extra:${extra}`} ${withoutReplies ? LAST_THREADS : ""}`;
+  const first = await withStacks(github, asked.host, (has) =>
+    read([threads, ...lists], null, has ? `${more} ${STACK}` : more),
+  );
+  const allOf = <T>(list: List<T>, complete = (page: Page<T>) => page): Promise<T[]> => {
+    const schema = z.object({ pageInfo: PageInfo, nodes: z.array(list.schema) });
+    const page = async (after: string | null) => {
+      if (after) return schema.safeParse((await read([list], after))[list.field]).data;
+      return schema.transform(complete).safeParse(first[list.field]).data;
+    };
+    return readAll({ noun: list.noun, max: MAX_NODES, read: page });
   };
   const ref = { ...parsePrUrl(first.url), host: asked.host };
   return {
@@ -175,14 +209,15 @@ export async function readWithThreads(
     head: first.headRefOid,
     hasQueue: first.isMergeQueueEnabled,
     below: first.stack ? openBelow(ref, first.stack.entries.nodes) : undefined,
-    threads: (await allOf(THREADS)).map((node) => toThread(node, first.url)),
+    threads: (await allOf(threads, (page) => joined(page, first.lastThreads))).map((node) => toThread(node, first.url)),
+    extra: first.extra,
     allOf,
   };
 }
 
 /** Every thread of a PR, read afresh. Throws rather than give a part. */
-export function readThreads(github: GitHub, ref: PrRef, options: CallOptions = {}): Promise<Threads> {
-  return readWithThreads(github, ref, [], options);
+export function readThreads(github: GitHub, ref: PrRef, options: ReadOptions = {}): Promise<Threads> {
+  return readWithThreads(github, ref, {}, options);
 }
 
 /** `text`, marked as an agent's. */

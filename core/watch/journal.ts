@@ -1,15 +1,18 @@
 // Stores what a reading shows that must outlast this process. Writes only where something changed.
 import { rememberFlake } from "../checks/flakes.ts";
-import { carryCheckoutOver } from "../git/checkouts.ts";
+import { optionalChecks } from "../gate/holds.ts";
+import { carryCheckoutOver, settingsFor } from "../git/checkouts.ts";
 import { isUpdateOf } from "../github/changes.ts";
 import { prName, repoKey } from "../pr.ts";
 import { headline } from "../readiness/render.ts";
 import type { Reading } from "../readiness/status.ts";
 import { BLOCKERS } from "../repair/repairer.ts";
+import { raisedFindings } from "../reviews/feedback.ts";
+import { readReviews } from "../reviews/read.ts";
 import { shortOid } from "../text.ts";
 import { recoverAttempt, replaceAttempt } from "./attempt.ts";
 import { flakesIn, observe, stateOfRepair } from "./policy/observe.ts";
-import type { Cause } from "./policy/situation.ts";
+import { type Cause, isAllowed } from "./policy/situation.ts";
 import type { RepairState } from "./record.ts";
 import { rerunsOf } from "./rerun.ts";
 import type { StepContext } from "./steps.ts";
@@ -66,6 +69,20 @@ function judgeRepairs({ store, facts }: StepContext, reading: Reading): void {
   store.save({ unjudged: store.record.unjudged.filter(({ cleared }) => cleared === undefined) });
 }
 
+/** Allow releases what there was to see when it was given. What is found later holds the merge again. */
+async function noteReleased({ github, agentDir, store, facts, signal }: StepContext): Promise<void> {
+  const { record } = store;
+  if (record.released || !facts.checks || facts.state !== "OPEN" || !isAllowed(record, facts.head.oid)) return;
+  const { allowedAt = Date.now() } = record;
+  const { settings } = settingsFor(agentDir, facts.ref);
+  const findings = raisedFindings(await readReviews(github, facts.ref, { signal }), settings);
+  const failing = optionalChecks(facts, settings).filter(({ state }) => state === "failing");
+  const ids = findings.filter(({ firstAt }) => firstAt <= allowedAt).map(({ id }) => id);
+  // Another Allow can have come during the request.
+  if (store.record.allowedAt === record.allowedAt)
+    store.save({ released: [...ids, ...failing.map(({ name }) => name)] });
+}
+
 /** Not to be called while a turn runs. */
 export async function journal(context: StepContext, reading: Reading): Promise<void> {
   const { store, facts } = context;
@@ -79,6 +96,7 @@ export async function journal(context: StepContext, reading: Reading): Promise<v
   if (isNew) store.log({ kind: "status", text: `${headline(reading.status)} (${shortOid(facts.head.oid)})` });
   learnFlakes(context);
   judgeRepairs(context, reading);
+  await noteReleased(context);
 }
 
 /** Keeps what has failed on this head, to tell later whether it was a flake. */

@@ -142,6 +142,8 @@ export const WatchRecord = z.object({
   /** Heads whose holds the user released, in full or by their first 7 or more digits, and when they last did. */
   allowed: z.array(z.string()).default([]),
   allowedAt: z.number().optional(),
+  /** The findings' ids and the optional checks' names that the last Allow released. The reading after it fills this in. */
+  released: z.array(z.string()).optional(),
   /** Heads that the user lets the watch change, although it would not by itself. This releases no hold. */
   changeable: z.array(z.string()).default([]),
   /** What repairs changed that needs a person's eye, and that no person has accepted yet. */

@@ -133,7 +133,7 @@ export class Watch implements Peer, Owner {
   startInForeground(foreground: Foreground, { byPerson, allow }: { byPerson: boolean; allow?: string }): void {
     this.#foreground = foreground;
     this.#start((record) => ({
-      ...(allow && { allowed: [...record.allowed, allow], allowedAt: Date.now() }),
+      ...(allow && { allowed: [...record.allowed, allow], allowedAt: Date.now(), released: undefined }),
       inForeground: true,
       resets: byPerson && record.state !== "active" && !record.inForeground,
     }));
@@ -219,6 +219,7 @@ export class Watch implements Peer, Owner {
       return {
         allowed: [...new Set([...allowed, head])],
         allowedAt: Date.now(),
+        released: undefined,
         counts: { ...counts, merges },
         told: undefined,
       };

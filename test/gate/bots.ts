@@ -61,3 +61,9 @@ export function qodo(title = REFUND): string {
 ${item(`1.  ${title}`, "src/pay.ts")}\n\n<details><summary><ins><strong>View medium (1)</strong></ins></summary><br/>
 <img src="https://example.com/b.png" alt="Remediation recommended">\n\n${item("2.  A stale comment", "src/name.ts")}\n</details>`;
 }
+
+/** The details of the check "Claude Code Review", as code.claude.com/docs/en/code-review describes them. */
+export function claudeCheck(...rows: [grade: string, line: number, issue: string][]): string {
+  const table = rows.map(([grade, line, issue]) => `| ${grade} | \`src/pay.ts:${line}\` | ${issue} |`).join("\n");
+  return `| Severity | File:Line | Issue |\n| --- | --- | --- |\n${table}\n\n<!-- bughunter-severity: {"normal": 1} -->`;
+}

@@ -9,8 +9,9 @@ import { readReviews } from "../../core/reviews/read.ts";
 import { Settings } from "../../core/settings.ts";
 import { readStatus } from "../../core/status/read.ts";
 import { updateBranch } from "../github/actions.ts";
+import { CLAUDE_APP } from "../github/commit.ts";
 import { GitHub, land, type Pull } from "../support/index.ts";
-import { codex, qodo, REFUND, rabbit } from "./bots.ts";
+import { claudeCheck, codex, qodo, REFUND, rabbit } from "./bots.ts";
 
 const github = new GitHub();
 const client = new Client({ env: { GH_TOKEN: github.token() }, fetch: github.fetch });
@@ -45,6 +46,57 @@ async function answer(pull: Pull, grounds: Partial<Answer>): Promise<unknown> {
   if (thread) return answerThread(client, reviews, { resolve: true, ...grounds, thread, inRepair: true });
   return answerInComment(client, reviews, { resolve: true, ...grounds, subject });
 }
+
+describe("a finding that is only in Claude's check", () => {
+  const OTHER = "The sum is rounded before the tax.";
+  function checked(app = CLAUDE_APP): Pull {
+    const pull = open();
+    const text = claudeCheck(["🔴 Important", 2, REFUND], ["🔴 Important", 3, OTHER], ["🟡 Nit", 1, "A long name"]);
+    pull.check("Claude Code Review", "NEUTRAL", { app, text });
+    return pull;
+  }
+  const post = (pull: Pull, line: number) =>
+    pull.thread("🔴 In other words", { author: "claude[bot]", path: "src/pay.ts", line, resolved: true });
+
+  it.each<[string, (pull: Pull) => unknown, string[]]>([
+    ["with no thread", () => {}, [REFUND, OTHER]],
+    ["after a push that leaves its lines", (p) => p.push({ "other.txt": "new" }), [REFUND, OTHER]],
+    ["after its line is rewritten", (p) => p.push({ "src/pay.ts": CODE.replace("send(a, b)", "once(a)") }), [OTHER]],
+    ["when one has a thread", (p) => post(p, 2), [OTHER]],
+    ["when each has a thread, on whatever line", (p) => [post(p, 1), post(p, 4)], []],
+  ])("%s", async (_name, given, found) => {
+    const pull = checked();
+    given(pull);
+    expect(await titles(pull)).toEqual(found);
+  });
+
+  it("is none when another app made the check", async () => {
+    expect(await titles(checked(7))).toEqual([]);
+  });
+
+  it("does not keep a token that may not read checks from reading the reviews, as an outage there does", async () => {
+    const pull = checked();
+    pull.review("COMMENTED", RABBIT, rabbit());
+    const undo = github.failField("Commit.checkSuites", { type: "FORBIDDEN" });
+    expect(await titles(pull)).toEqual([REFUND]);
+    undo();
+    github.failField("Commit.checkSuites", { type: "UNPROCESSABLE", message: "Not now" });
+    await expect(titles(pull)).rejects.toThrow("Not now");
+  });
+});
+
+it.each([
+  [0, 1],
+  [100, 1],
+  [101, 1],
+  [200, 1],
+  [201, 3],
+])("the gate reads each of %i threads once, in %i requests", async (count, requests) => {
+  const pull = open();
+  const ids = Array.from({ length: count }, () => pull.thread().id);
+  const { threads } = await readReviews(client, refOf(pull), { withoutReplies: true });
+  expect([threads.map(({ id }) => id), github.requests.length]).toEqual([ids, requests]);
+});
 
 describe("a finding outside a thread", () => {
   it("is read with everything else in one request", async () => {

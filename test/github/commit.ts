@@ -2,6 +2,7 @@ import type { Change } from "./history.ts";
 import type { Repo } from "./repo.ts";
 
 export const ACTIONS_APP = 15368;
+export const CLAUDE_APP = 1236702;
 const UNFINISHED = ["REQUESTED", "QUEUED", "PENDING", "WAITING", "IN_PROGRESS"];
 const PASSING = ["SUCCESS", "NEUTRAL", "SKIPPED"];
 

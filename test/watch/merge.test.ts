@@ -137,6 +137,32 @@ describe("--merge", () => {
     expect(self.turns.map(({ failing }) => failing?.map(({ name }) => name))).toEqual([["docs"]]);
   });
 
+  it.each(["finding", "check"])("lets Allow release a %s that is there, and not one that comes later", async (name) => {
+    const { pull, read, pass, merges, of, told } = merging(
+      (p) => p.react("EYES", CODEX),
+      [{ checks: ["test"], strict: true }],
+    );
+    pull.repo.push("main");
+    await pass(3);
+    await of().allow(pull.headOid);
+    await read();
+    await read();
+    HOLDS[name][0](pull);
+    pull.check("test");
+    expect([(await pass(5)).reason, merges(), told.length]).toEqual(["held", [], 1]);
+
+    pull.repo.push("main");
+    await of().allow(pull.headOid);
+    const allowed = pull.headOid;
+    await pass(3);
+    // The bot says the same of the watch's own update.
+    HOLDS[name][0](pull);
+    pull.check("test");
+    await pass(4);
+    expect([merges().length, told.map(({ kind }) => kind)]).toEqual([1, ["needs_you", "done"]]);
+    expect(pull.headOid).not.toBe(allowed);
+  });
+
   it("does not let leave to change a PR release a later hold", async () => {
     const { self, pull, read, pass, merges, of } = merging((p) => fail(Object.assign(p, { author: "visitor" })));
     self.agent = () => pushes(pull, { flagged: ["a.test.ts"] });

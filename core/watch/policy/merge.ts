@@ -127,9 +127,11 @@ function onThreads(known: Known): Step | undefined {
 }
 
 /** An optional Actions job gets the re-run or repair that a required one would. Gives a step, or what still fails. */
-function onOptionalChecks(known: Known): Step | Check[] {
+function onOptionalChecks(known: Known, released: string[]): Step | Check[] {
   const { facts, settings, answers } = known;
-  const all = optionalChecks(facts, settings).filter(({ state }) => state === "failing");
+  const all = optionalChecks(facts, settings).filter(
+    ({ state, name }) => state === "failing" && !released.includes(name),
+  );
   // Required checks that still fail here wait for an update, which runs the optional ones again too.
   if (!all.length || (has(known.reading, "ci_failing") && has(known.reading, "branch_out_of_date"))) return [];
   const failures = answers.optionalFailures;
@@ -160,15 +162,22 @@ function onAwaited(known: Known, all: Awaited[]): Step | undefined {
   return tell("overdue", brief, `To merge without that, ${howToAllow(known)}.`, details);
 }
 
-/** Findings, flagged repairs and unfinished reviewers: all that Allow releases. */
+/** Findings, flagged repairs and unfinished reviewers: what Allow releases. */
 function onFindings(known: Known): Step | undefined {
   const { facts, record, settings, answers } = known;
-  if (isAllowed(record, facts.head.oid)) return onRepairHolds(known);
-  if (!answers.feedback) return ask("feedback");
-  const optional = onOptionalChecks(known);
+  const { feedback } = answers;
+  if (!feedback) return ask("feedback");
+  const wasAllowed = isAllowed(record, facts.head.oid);
+  const released = (wasAllowed && record.released) || [];
+  const optional = onOptionalChecks(known, released);
   if (!Array.isArray(optional)) return optional;
-  const holds = [...repairHolds(record.flagged, answers.feedback), ...findingHolds(answers.feedback, optional)];
-  return holds.length ? heldForUser(known, holds) : onAwaited(known, awaited(facts, answers.feedback, settings));
+  const findings = feedback.findings.filter(({ id }) => !released.includes(id));
+  const holds = [
+    ...(isRepairAccepted(record, facts.head.oid) ? [] : repairHolds(record.flagged, feedback)),
+    ...findingHolds(findings, optional),
+  ];
+  if (holds.length) return heldForUser(known, holds);
+  return wasAllowed ? undefined : onAwaited(known, awaited(facts, feedback, settings));
 }
 
 /** When the quiet minutes end. They give bots and workflows time to start. */

@@ -2,6 +2,7 @@ import { Refusal } from "../actions.ts";
 import {
   ACTIONS_APP,
   type Check,
+  CLAUDE_APP,
   type Commit,
   checkUrl,
   isFinished,
@@ -17,6 +18,11 @@ import type { Json } from "../wire.ts";
 import { lazy, time, type View, type Viewer } from "./common.ts";
 import { pullView } from "./pull.ts";
 import { repoView } from "./repo.ts";
+
+const APPS: Record<number, string[]> = {
+  [ACTIONS_APP]: ["GitHub Actions", "github-actions"],
+  [CLAUDE_APP]: ["Claude", "claude"],
+};
 
 function progress(state: string) {
   return isFinished(state) ? { status: "COMPLETED", conclusion: state } : { status: state, conclusion: null };
@@ -41,7 +47,7 @@ function suiteView(suite: Suite, viewer: Viewer): View {
   const { workflow, app, commit } = suite;
   const times = { createdAt: time(suite.at), updatedAt: time(suite.at) };
   const workflowId = [...(workflow ?? "")].reduce((hash, letter) => (hash * 31 + letter.charCodeAt(0)) % 1e9, 7);
-  const [name, slug] = app === ACTIONS_APP ? ["GitHub Actions", "github-actions"] : [`App ${app}`, `app-${app}`];
+  const [name, slug] = APPS[app] ?? [`App ${app}`, `app-${app}`];
   return {
     id: `CS_${suite.id}`,
     databaseId: suite.id,
@@ -141,7 +147,11 @@ export function commitView(commit: Commit, viewer: Viewer): View {
     history: (filter) => lazy(repo.log(oid, filter), (it) => commitView(it, viewer)),
     changedFilesIfAvailable: () => commit.changes.length,
     statusCheckRollup: () => rollupView(commit, viewer),
-    checkSuites: () => lazy(commit.suites, (suite) => suiteView(suite, viewer)),
+    checkSuites({ filterBy = {} }) {
+      repo.github.expectOnly("the filter", filterBy, "checkName");
+      const suites = commit.suites.filter((suite) => !filterBy.checkName || filtered(suite, filterBy).length);
+      return lazy(suites, (suite) => suiteView(suite, viewer));
+    },
     associatedPullRequests: () =>
       repo.pulls
         .filter((pull) => pull.ended?.mergeOid === oid || pull.commits.includes(commit))
