@@ -18,3 +18,6 @@ try {
   // Claude Code lets a command run after any exit code but 2.
   process.exitCode = { hook: 2, gate: 1, shim: 1 }[process.argv[2]] ?? 4;
 }
+// With nothing left to do or to write, this spares Node from taking its heap apart. It comes last, since it would turn
+// a command that never gave its answer into exit code 0.
+process.once("beforeExit", () => process.exit());

@@ -1,41 +1,10 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
-import { startEarlyFor } from "../core/github/early.ts";
-import { packageRoot } from "../core/paths.ts";
-import { messageOf, oneLine } from "../core/text.ts";
-import { COMMANDS, EXIT, help, SHIM } from "./usage.ts";
-
-const MORE =
-  "merge-ready --help | --version\n\nWithout a URL, the PR is the current branch's. Inside a repository, its number will do.\nA mistake exits 4, except in gate and hook.";
+import { preconnectFor } from "../core/github/connection.ts";
 
 const READS_A_PR = ["status", "wait", "gate", "shim"];
 
-const asksForHelp = (word: string) => word === "--help" || word === "-h";
-
-/** Gives the exit code. Each command is loaded only when it is run. */
+/** Gives the exit code. The connection to GitHub takes longest, so nothing else is loaded before it is under way. */
 export async function main([name = "help", ...args]: string[]): Promise<number> {
-  if (name === "--version" || name === "-v") {
-    console.log(JSON.parse(readFileSync(join(packageRoot, "package.json"), "utf8")).version);
-    return 0;
-  }
-  if (name === "help" || asksForHelp(name)) {
-    console.log(`${help()}\n${MORE}`);
-    return 0;
-  }
-  const command = name === "shim" ? SHIM : Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
-  if (!command) {
-    console.error(`Unknown command "${oneLine(name, 60)}".\n${help()}`);
-    return EXIT.error;
-  }
-  if (command !== SHIM && (command.takesText ? args.slice(0, 1) : args).some(asksForHelp)) {
-    console.log(help([command]));
-    return 0;
-  }
-  try {
-    if (READS_A_PR.includes(name)) await startEarlyFor(args, process.env);
-    return await (await command.load()).run(args, `Usage: ${command.usage}`);
-  } catch (error) {
-    console.error(messageOf(error));
-    return command.onError ?? EXIT.error;
-  }
+  const readsPr = READS_A_PR.includes(name) && !args.includes("--help");
+  if (readsPr) await preconnectFor(args, process.env);
+  return (await import("./dispatch.ts")).dispatch(name, args, readsPr);
 }

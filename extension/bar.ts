@@ -14,7 +14,7 @@ export class Bar {
   #follower?: Follower;
   #timer?: NodeJS.Timeout;
 
-  register(pi: ExtensionAPI, app: () => Promise<App>): void {
+  register(pi: ExtensionAPI, app: (words: string[]) => Promise<App>): void {
     pi.on("session_start", (_event, ctx) => {
       this.#stop();
       if (ctx.hasUI) this.#timer = setTimeout(() => this.#start(ctx, app), START_DELAY_MS).unref();
@@ -38,7 +38,7 @@ export class Bar {
     this.#follower?.show(reading);
   }
 
-  async #start(ctx: ExtensionContext, app: () => Promise<App>): Promise<void> {
+  async #start(ctx: ExtensionContext, app: (words: string[]) => Promise<App>): Promise<void> {
     const timer = this.#timer;
     const { Follower } = await loadFollower();
     if (this.#timer === timer) this.#follower = new Follower(ctx, app);

@@ -1,5 +1,6 @@
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
 import { filesToWatch, readBranch, stampOf } from "../core/git/branch.ts";
+import { repoUrl } from "../core/pr.ts";
 import { barText } from "../core/readiness/render.ts";
 import type { CurrentReading } from "../core/status/current.ts";
 import { messageOf } from "../core/text.ts";
@@ -14,20 +15,21 @@ const AFTER_COMMAND_MS = [1500, 5000, 12_000];
 /** Keeps the status bar on the current branch's PR. */
 export class Follower {
   readonly #ctx: ExtensionContext;
-  readonly #app: () => Promise<App>;
+  readonly #app: (words: string[]) => Promise<App>;
   readonly #timer = setInterval(() => this.#tick(), TICK_MS).unref();
   #reading?: AbortController;
   #dueAt = 0;
   #extraAt: number[] = [];
   #shownAt = 0;
   #branch?: string;
+  #remotes: string[] = [];
   #files: string[] = [];
   #stamp = "";
   /** The stamp when a branch with a remote was last found. */
   #lookedAt?: string;
   #stopped = false;
 
-  constructor(ctx: ExtensionContext, app: () => Promise<App>) {
+  constructor(ctx: ExtensionContext, app: (words: string[]) => Promise<App>) {
     this.#ctx = ctx;
     this.#app = app;
     this.refresh();
@@ -85,7 +87,7 @@ export class Follower {
     const isSame = this.#lookedAt && this.#lookedAt === (await stampOf(this.#files));
     // Outside a checkout with a remote, the client is not even loaded.
     if (!isSame && !(await this.#look(signal))) return;
-    const app = await this.#app();
+    const app = await this.#app(this.#remotes);
     const { branch } = await app.read(undefined, this.#ctx, signal);
     if (branch?.name !== this.#branch) this.#lookedAt = undefined;
     if (branch) app.reportSettings(this.#ctx);
@@ -103,6 +105,7 @@ export class Follower {
     if (this.#shownAt && (branch?.name !== this.#branch || !branch?.remotes.length))
       this.#use((ui) => ui.setStatus(KEY, undefined));
     this.#branch = branch?.name;
+    this.#remotes = branch?.name ? branch.remotes.map(repoUrl) : [];
     this.#lookedAt = branch?.remotes.length ? stamp : undefined;
     return Boolean(this.#lookedAt);
   }

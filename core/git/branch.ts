@@ -53,7 +53,8 @@ async function parseRepo(text: string, host: string, env: Env): Promise<RepoRef 
   return parseRemote(text.includes(":") ? text : `https://${text.split("/").length > 2 ? "" : `${host}/`}${text}`, env);
 }
 
-async function readRemotes(listing: string, env: Env): Promise<Remote[]> {
+export async function readRemotes(cwd: string, env: Env): Promise<Remote[]> {
+  const { stdout: listing } = await run("git", ["remote", "-v"], { cwd, env: { ...env, LC_ALL: "C" } });
   const lines = new Set(listing.split("\n").map((line) => line.replace(/ \((fetch|push)\).*$/, "")));
   const remotes = await Promise.all(
     [...lines].filter(Boolean).map(async (line) => {
@@ -67,10 +68,10 @@ async function readRemotes(listing: string, env: Env): Promise<Remote[]> {
 
 export async function readBranch(cwd: string, env: Env): Promise<Branch | NoBranch> {
   const git = (...args: string[]) => run("git", args, { cwd, env: { ...env, LC_ALL: "C" } });
-  const [top, head, listing, settings] = await Promise.all([
+  const [top, head, remotes, settings] = await Promise.all([
     git("rev-parse", "--show-toplevel", "--verify", "--quiet", "HEAD"),
     git("symbolic-ref", "--quiet", "HEAD"),
-    git("remote", "-v"),
+    readRemotes(cwd, env),
     git("config", "-z", "--get-regexp", "^(branch|remote|push)\\."),
   ]);
   const [root, oid] = top.stdout.split("\n");
@@ -78,7 +79,6 @@ export async function readBranch(cwd: string, env: Env): Promise<Branch | NoBran
   if (!root) return /not a git repository|work tree/.test(top.stderr) ? "no_repository" : { error: top.stderr };
 
   const config = new Map(settings.stdout.split("\0").map((entry) => entry.split("\n", 2) as [string, string]));
-  const remotes = await readRemotes(listing.stdout, env);
   const name = head.stdout.trim().replace(/^refs\/heads\//, "") || undefined;
   const branch: Branch = { root, name, oid: oid || undefined, remotes, pushedTo: [] };
   const marked = remotes.find((remote) => config.has(`remote.${remote.name}.gh-resolved`));

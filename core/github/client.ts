@@ -4,7 +4,8 @@ import * as z from "zod";
 import { ghCredentials } from "../git/access.ts";
 import { withConfig } from "../git/git.ts";
 import type { Env } from "../paths.ts";
-import { preconnect, takeToken } from "./early.ts";
+import { apiHost, isCloud, preconnect } from "./connection.ts";
+import { takeToken } from "./early.ts";
 import {
   type GitHubFault,
   type GraphqlError,
@@ -18,7 +19,7 @@ import {
   rateLimited,
   type TokenSource,
 } from "./fault.ts";
-import { apiHost, isCloud, readAccounts, readToken, readTokenOf, type Token, tokenVariables } from "./login.ts";
+import { readAccounts, readToken, readTokenOf, type Token, tokenVariables } from "./login.ts";
 import { withRetries } from "./retry.ts";
 import { proxiedFetch } from "./transport.ts";
 

@@ -1,5 +1,6 @@
 import { run } from "../exec.ts";
 import type { Env } from "../paths.ts";
+import { isCloud } from "./connection.ts";
 import { GitHubFault, type TokenSource } from "./fault.ts";
 
 const NO_TOKENS = { GH_TOKEN: "", GITHUB_TOKEN: "", GH_ENTERPRISE_TOKEN: "", GITHUB_ENTERPRISE_TOKEN: "" };
@@ -8,15 +9,6 @@ export interface Token {
   value: string;
   /** Worked out on demand, because only a fault needs it. */
   source(): Promise<TokenSource>;
-}
-
-/** github.com and ghe.com, as against GitHub Enterprise Server. */
-export function isCloud(host: string): boolean {
-  return host === "github.com" || host.endsWith(".ghe.com");
-}
-
-export function apiHost(host: string): string {
-  return isCloud(host) ? `api.${host}` : host;
 }
 
 /** The variables that gh takes a token for `host` from, in its order. */

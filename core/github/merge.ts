@@ -3,8 +3,8 @@ import * as z from "zod";
 import { type PrRef, prName } from "../pr.ts";
 import { messageOf, oneLine, shortOid } from "../text.ts";
 import type { GitHub } from "./client.ts";
+import { isCloud } from "./connection.ts";
 import { GitHubFault } from "./fault.ts";
-import { isCloud } from "./login.ts";
 import { Query } from "./query.ts";
 import { withRetries } from "./retry.ts";
 

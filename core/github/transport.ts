@@ -1,6 +1,6 @@
 import { buildConnector, EnvHttpProxyAgent, Pool, fetch as undiciFetch } from "undici";
 import type { Env } from "../paths.ts";
-import { takeConnection } from "./early.ts";
+import { takeConnection } from "./connection.ts";
 
 /** A pool whose first connection is the one that was opened early, if there is one. */
 function factory(origin: string | URL, options: Pool.Options): Pool {

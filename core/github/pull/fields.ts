@@ -1,5 +1,5 @@
 import type { PrRef } from "../../pr.ts";
-import { isCloud } from "../login.ts";
+import { isCloud } from "../connection.ts";
 import { PAGE_INFO } from "../paging.ts";
 import type { Query } from "../query.ts";
 
