@@ -1,9 +1,10 @@
 import pLimit from "p-limit";
 import { type Check, judgeChecks } from "../readiness/checks.ts";
 import type { Facts } from "../readiness/facts.ts";
+import { anyOf } from "../text.ts";
 import type { CommitChecks } from "./commits.ts";
 import type { Job } from "./jobs.ts";
-import { anyOf, kindOf } from "./lines.ts";
+import { kindOf } from "./lines.ts";
 
 /** Further jobs are listed with their errors unknown. */
 const MAX_READ = 60;

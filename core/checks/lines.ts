@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { anyOf } from "../text.ts";
 
 /**
  * What one line of a log says about a failure.
@@ -12,10 +13,6 @@ export type Kind = "test" | "error" | "hint" | "summary" | "exit";
 
 const MAX_WIDTH = 400;
 const MAX_KEY = 240;
-
-export function anyOf(patterns: RegExp[], flags = ""): RegExp {
-  return new RegExp(patterns.map(({ source }) => source).join("|"), flags);
-}
 
 const TROUBLE =
   /error|exception|fail|fatal|panic|traceback|assert|time[d ]* ?out|denied|refused|not found|no such|cannot|can't|could(?: not|n't)|unable to|undefined|unexpected|expected|invalid|missing|mismatch|broken|conflict|violat|vulnerab|crash|abort|killed|segmentation|out of (?:memory|date|sync)|no space|exceed|threshold|forbidden|unauthori[sz]ed|not (?:ok|allowed|met|formatted|up.to.date)|does(?: not|n't)|no tests|would (?:be )?(?:reformat|fix)|problems?|offenses?|issues?|data race/i;

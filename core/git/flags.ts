@@ -1,3 +1,5 @@
+import { anyOf } from "../text.ts";
+
 /** One file's part of a diff. */
 export interface FileChange {
   path: string;
@@ -7,8 +9,6 @@ export interface FileChange {
   /** The whole file before and after, where `needsTexts` asks for them. */
   texts?: [before: string, after: string];
 }
-
-const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ source }) => source).join("|"));
 
 const WORKFLOW =
   /^\.github\/(workflows|actions)\/|^\.(circleci|buildkite)\/|^\.(gitlab-ci|travis)\.yml$|(^|\/)Jenkinsfile$/;
@@ -28,12 +28,12 @@ const TOOLS = [
   "golangci|staticcheck|revive|clippy|rustfmt|lints|rubocop|rspec|swiftlint|detekt|checkstyle|pmd|spotbugs|clang-(tidy|format)",
   "phpstan|psalm|phpcs|phpunit|yamllint|shellcheck|hadolint|sqlfluff|semgrep|codespell|typos|sonar-project",
 ].join("|");
-const CONFIG_FILE = anyOf(
+const CONFIG_FILE = anyOf([
   new RegExp(`^\\.(${TOOLS})(rc|ignore)?([._-].*)?$|^(${TOOLS})rc$`),
   new RegExp(`^(${TOOLS})([._-][\\w.-]*)?\\.(jsonc?|ya?ml|toml|ini|cfg|conf|xml|neon|properties)(\\.dist)?$`),
   new RegExp(`^(${TOOLS})(\\.[\\w-]+)?\\.(config|conf|workspace)\\.`),
   /^([jt]sconfig([.-].*)?\.json|pyrightconfig\.json|\.flowconfig|\.editorconfig|analysis_options\.yaml)$/,
-);
+]);
 const MANIFEST_JSON = /^(package|composer)\.json$/;
 const MANIFEST_INI = /^(pyproject\.toml|setup\.cfg|Cargo\.toml)$/;
 const TOOL_KEY = new RegExp(`^(${TOOLS})(Ignore)?$`);
@@ -49,25 +49,27 @@ const BUILD_SETTINGS = [
   /coverage|threshold|fail.?under|\b(lines|branches|functions|statements|minimum)\b\W+\d/i,
 ];
 
-const SKIP = anyOf(
+const SKIP = anyOf([
   /\b(it|test|describe|context|suite|specify|t|ctx|this)(\.\w+)*\.(skip|only|fixme|fails?|failing|skipIf|runIf)\b/,
   /^([xf](it|describe|context)|xtest|skip|pending)\b(?!\s*[=.:,])|\b(skip|only|focus): *(true|["'`])/,
   /\b(mark|pytest)\.(skip(if)?|xfail|importorskip)\b|@(unittest\.)?(skip|expectedFailure)|\b[sS]kipTest\b|\bcollect_ignore/,
   /\.Skip(f|Now)?\(("|\))|^\/\/go:build ignore|#\[ignore|@(Disabled|Ignore)|\[Ignore\b|\(Skip *=/,
   /markTest(Skipped|Incomplete)|XCTSkip|GTEST_SKIP|\bDISABLED_\w+\)/,
-);
-/** Added on its own, such a statement switches off the existing lines after it. */
-const CUTS_SHORT = anyOf(
-  /^(if\b.*\s)?(return|exit 0|(process|sys)\.exit\(0?\));?( \})?$/,
-  /^(\/\*|"""|if \(?(false|False)\)?( \{|:))$/,
-);
+]);
+/** Added to an existing test, such a statement switches off the lines after it. */
+const LEAVES =
+  /^(if\b.*\s|.*(&&|\|\|) )?(return( (None|null|undefined|Ok\(\(\)\)|(if|unless) .*))?|exit 0|(process|sys)\.exit\(0?\));?( \})?$/;
+const OPENS_FUNCTION = /=>|\b(function|def|func|fn|fun|void)\b|\bdo( \|.*\|)?$|^@test\b/i;
+/** At the end of what was added, these take in the existing lines after them. */
+const WRAPS = /^(if \(?(false|False)\)?|try|with (\w+\.)?suppress\(.*\))( ?\{|:)$/;
+const OPENS_COMMENT = /^(\/\*|""")$/;
 const COMMENT = /(^|\s)(\/\/|#).*/;
 /** A tool's configuration, written in the code that it checks. */
-const SUPPRESSION = anyOf(
+const SUPPRESSION = anyOf([
   /(es|ox|style)lint-disable|(biome|prettier)-ignore|@ts-(ignore|nocheck|expect-error)|\b(istanbul|[cv]8) ignore/,
   /# *(noqa|nosec|(type|pyright|mypy): *ignore|(ruff|flake8): *noqa|pylint: *disable|pragma: *no cover|rubocop:disable)/,
   /\/\/ *(nolint|NOLINT)|#!?\[allow\(|@SuppressWarnings|#pragma warning disable/,
-);
+]);
 /** Rust keeps unit tests in the file that they test. */
 const RUST_TEST = /^(#\[(\w+::)?test\b|#\[cfg\(test\)\]|assert(_eq|_ne)?!)/;
 const IMPORT = /^(import|from|use|using)\b|\brequire\(/;
@@ -76,7 +78,7 @@ const CONFLICT = /^<{7} .*\n([\s\S]*?)^={7}\r?\n([\s\S]*?)^>{7} .*\n/gm;
 
 /** The languages in which `tokensOf` can tell code from the text in strings. */
 const TOKENIZED = /\.([cm]?[jt]sx?|go|py)$/;
-const TOKEN = anyOf(
+const TOKEN = anyOf([
   /\/\/.*|#.*|\/\*[\s\S]*?\*\//,
   /"""[\s\S]*?"""|'''[\s\S]*?'''|`(\\[\s\S]|[^`\\])*`|"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])*'/,
   // A regular expression, which unlike a division follows no value.
@@ -84,7 +86,7 @@ const TOKEN = anyOf(
   // A trailing comma. On one line it is kept, as in Python's `(1,)`.
   /,[ \t\r]*\n\s*(?=[)\]}])/,
   /\n[ \t]*(?=\S)|\w+|\S/,
-);
+]);
 
 const nameOf = (path: string) => path.slice(path.lastIndexOf("/") + 1);
 const isManifest = (path: string) => MANIFEST_JSON.test(nameOf(path)) || MANIFEST_INI.test(nameOf(path));
@@ -126,11 +128,20 @@ function without(lines: string[], others: string[]): string[] {
   });
 }
 
-/** Whether the change leaves more lines that match `pattern` than there were. */
+/** Whether the change adds a match of `pattern`, or alters what follows one on its line. */
 function adds(change: FileChange, pattern: RegExp): boolean {
-  const matching = (sign: "+" | "-") => linesOf(change, sign).filter((line) => pattern.test(line.trim()));
-  const [added, removed] = [matching("+"), matching("-")];
-  return added.length > removed.length;
+  const matches = (sign: "+" | "-") =>
+    linesOf(change, sign).flatMap((line) => (pattern.test(line) ? line.slice(line.search(pattern)) : []));
+  return without(matches("+"), matches("-")).length > 0;
+}
+
+/** Whether a run of added lines keeps the existing lines after it from running, or from failing. */
+function cutsShort(run: string[]): boolean {
+  const lines = run.flatMap((line) => line.replace(COMMENT, "").trim() || []);
+  const opens = lines.findIndex((line) => OPENS_FUNCTION.test(line));
+  // What follows the start of a function is that function's own.
+  const leaves = lines.slice(0, opens < 0 ? undefined : opens).some((line) => LEAVES.test(line));
+  return leaves || WRAPS.test(lines.at(-1) ?? "") || OPENS_COMMENT.test(lines.join(" "));
 }
 
 /** A new test often needs one more name in an import, or a comma after the last row of a table. */
@@ -160,9 +171,8 @@ function weakensTest(change: FileChange): boolean {
   const { path, status, patch, texts } = change;
   if (texts && TOKENIZED.test(path) && tokensOf(path, texts[0]) === tokensOf(path, texts[1])) return false;
   if (status === "D" || status === "T" || (status === "M" && /^Binary files /m.test(patch))) return true;
-  const statements = runsOf(change, "+").map((run) => run.flatMap((line) => line.replace(COMMENT, "").trim() || []));
-  const cutsShort = statements.some((lines) => lines.length <= 3 && CUTS_SHORT.test(lines.join(" ")));
-  return cutsShort || linesOf(change, "+").some((line) => SKIP.test(line.trim())) || lostLines(change).length > 0;
+  const added = runsOf(change, "+");
+  return added.some(cutsShort) || added.flat().some((line) => SKIP.test(line.trim())) || lostLines(change).length > 0;
 }
 
 /** The part of a manifest that configures checks, in a form that can be compared. */
