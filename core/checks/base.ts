@@ -43,6 +43,8 @@ class Comparer {
   readonly #tip: string;
   readonly #failure: Found;
   #failedOnTestedBase = false;
+  /** A job of another workflow has stood in for this one, and may have no more in common with it than its name. */
+  #metNamesake = false;
 
   constructor(github: GitHub, cache: CheckCache, facts: Facts, tip: string, failure: Found) {
     this.#github = github;
@@ -54,8 +56,9 @@ class Comparer {
 
   async compare(): Promise<AgainstBase> {
     const now = await this.#resultAt(this.#tip);
+    const failsOnBase = now === "same" || (isFailure(now) && !this.#metNamesake);
     const base = now === "same" ? now : now === "none" ? "differs" : await this.#fromHistory(now);
-    return { base, failsOnBase: isFailure(now), baseRecovered: now === "green" && this.#failedOnTestedBase };
+    return { base, failsOnBase, baseRecovered: now === "green" && this.#failedOnTestedBase };
   }
 
   async #fromHistory(now: Result): Promise<Comparison> {
@@ -116,6 +119,7 @@ class Comparer {
     const commit = await (oid === this.#tip ? cache.tip(github, ref, oid) : cache.past(github, ref, oid));
     const twin = twinOf(check, commit);
     if (!twin) return oid === this.#tip && mayYetStart(check, commit) ? "running" : "none";
+    this.#metNamesake ||= twin.workflow !== check.workflow;
     if (isRunning(twin)) return Date.now() - (twin.startedAt ?? commit.committedAt) < STUCK_MS ? "running" : "none";
     if (twin.result === "SUCCESS") return "green";
     if (stateOf(twin.result) !== "failing") return "none";

@@ -67,7 +67,9 @@ function isInThread(
   // A check's table words each finding anew, so there it is known by its place, or by every one having got a thread.
   const posted = own.filter(({ raised }) => post.isCheck && raised.commit === post.raised.commit);
   const listed = all.filter((other) => other.path === path);
-  if (posted.length >= listed.length || posted.some(({ raised }) => raised.line === line)) return true;
+  const postedHere = posted.filter(({ raised }) => raised.line === line);
+  const listedHere = listed.filter((other) => other.line === line);
+  if (posted.length >= listed.length || postedHere.length >= listedHere.length) return true;
   return own.some(
     (thread) =>
       // A later review that raises it again says that it is not fixed.

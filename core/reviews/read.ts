@@ -76,9 +76,13 @@ const EYES = {
 };
 
 // Claude lists every finding in its check, even one whose comment GitHub rejected. Other bots' checks only count them.
-const NAMED = 'filterBy:{checkName:"Claude Code Review"}';
-const REVIEW_CHECKS = `commits(last:20){nodes{commit{oid checkSuites(last:1,${NAMED}){
-  nodes{app{slug} checkRuns(last:1,${NAMED}){nodes{id url text completedAt}}}}}}}`;
+// A workflow's job can have the same name, and a commit can be reviewed more than once.
+const NAME = 'checkName:"Claude Code Review"';
+const CHECKS = `oid checkSuites(last:2,filterBy:{${NAME}}){
+  nodes{app{slug} checkRuns(last:5,filterBy:{${NAME},checkType:ALL}){nodes{id url text completedAt}}}}`;
+const REVIEW_CHECKS = `reviewed:commits(last:20){nodes{commit{${CHECKS}}}}
+  replaced:timelineItems(last:5,itemTypes:[HEAD_REF_FORCE_PUSHED_EVENT]){
+    nodes{...on HeadRefForcePushedEvent{commit:beforeCommit{${CHECKS}}}}}`;
 // What the token may not read is null. It then gets no verdict on the checks either, and so no unattended merge.
 const nodesOf = <T>(node: z.ZodType<T>) =>
   z
@@ -92,12 +96,15 @@ const CheckRun = z.object({
   completedAt: z.string().nullable(),
 });
 const Suite = z.object({ app: z.object({ slug: z.string() }).nullable(), checkRuns: nodesOf(CheckRun) });
-const ReviewChecks = nodesOf(z.object({ commit: Oid.extend({ checkSuites: nodesOf(Suite) }) }));
+const Commits = nodesOf(z.object({ commit: Oid.extend({ checkSuites: nodesOf(Suite) }).nullish() }));
+const ReviewChecks = z
+  .object({ reviewed: Commits, replaced: Commits })
+  .transform(({ reviewed, replaced }) => [...replaced, ...reviewed].flatMap(({ commit }) => commit ?? []));
 
 function postsInChecks(data: unknown): Post[] {
   const commits = ReviewChecks.safeParse(data).data;
   if (!commits) throw outage("GitHub's reply lacks the review bots' checks");
-  return commits.flatMap(({ commit }) =>
+  return commits.flatMap((commit) =>
     commit.checkSuites.flatMap(({ app, checkRuns }) =>
       checkRuns.flatMap(({ id, url, text: body, completedAt }) => {
         if (!body || !completedAt) return [];

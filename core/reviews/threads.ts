@@ -167,8 +167,8 @@ function joined(first: Page<Thread>, last?: z.infer<typeof LastThreads>): Page<T
 }
 
 /**
- * A PR's threads, the first page of each of `lists`, and `extra`, in one request. `allOf` gives one of those lists
- * whole. Both throw rather than give a part.
+ * A PR's threads, the first page of each of `lists`, and the fields in `extra`, in one request. `allOf` gives one of
+ * those lists whole. Both throw rather than give a part.
  */
 export async function readWithThreads(
   github: GitHub,
@@ -176,7 +176,7 @@ export async function readWithThreads(
   { lists = [], extra = "" }: { lists?: List<unknown>[]; extra?: string },
   { withoutReplies, signal }: ReadOptions,
 ): Promise<Threads & { extra: unknown; allOf<T>(list: List<T>): Promise<T[]> }> {
-  const options = { signal, mayBeForbidden: "extra" };
+  const options = { signal, mayBeForbidden: "checkSuites" };
   const read = async (wanted: List<unknown>[], cursor: string | null, more = "") => {
     const query = new Query();
     const after = query.bind("String", cursor);
@@ -190,7 +190,7 @@ export async function readWithThreads(
     return (await github.graphql(asked.host, text, query.variables, schema, options)).repository.pullRequest;
   };
   const threads = withoutReplies ? OPENINGS : THREADS;
-  const more = `${extra && `extra:${extra}`} ${withoutReplies ? LAST_THREADS : ""}`;
+  const more = `${extra} ${withoutReplies ? LAST_THREADS : ""}`;
   const first = await withStacks(github, asked.host, (has) =>
     read([threads, ...lists], null, has ? `${more} ${STACK}` : more),
   );
@@ -210,7 +210,7 @@ export async function readWithThreads(
     hasQueue: first.isMergeQueueEnabled,
     below: first.stack ? openBelow(ref, first.stack.entries.nodes) : undefined,
     threads: (await allOf(threads, (page) => joined(page, first.lastThreads))).map((node) => toThread(node, first.url)),
-    extra: first.extra,
+    extra: first,
     allOf,
   };
 }

@@ -215,6 +215,19 @@ describe("the base", () => {
     expect(await diagnosis()).toMatchObject({ base: expected, failures: [{ failsOnBase: state === "FAILURE" }] });
   });
 
+  test.each([
+    [true, A],
+    [false, "FAIL other.test.js"],
+  ])(
+    "failsOnBase is %s where only another workflow's job of that name fails there: case %#",
+    async (expected, theirs) => {
+      const { pull, repo, diagnosis } = setUp();
+      pull.check("build", "FAILURE", { workflow: "Docs", ...printing(A) });
+      repo.tip.check("build", "FAILURE", { workflow: "Release", event: "push", ...printing(theirs) });
+      expect((await diagnosis()).failures).toMatchObject([{ failsOnBase: expected }]);
+    },
+  );
+
   // Each word is a commit on main, five minutes after the last. "branch" starts the PR, and "PR" pushes to it and fails with A.
   test.each([
     ["fixed", "A branch PR green"],

@@ -62,12 +62,27 @@ describe("a finding that is only in Claude's check", () => {
     ["with no thread", () => {}, [REFUND, OTHER]],
     ["after a push that leaves its lines", (p) => p.push({ "other.txt": "new" }), [REFUND, OTHER]],
     ["after its line is rewritten", (p) => p.push({ "src/pay.ts": CODE.replace("send(a, b)", "once(a)") }), [OTHER]],
+    [
+      "after a second review of the commit finds nothing",
+      (p) => p.check("Claude Code Review", "NEUTRAL", { app: CLAUDE_APP, text: "No issues found.", twin: true }),
+      [REFUND, OTHER],
+    ],
+    ["beside a workflow's job of that name", (p) => p.check("Claude Code Review", "SUCCESS"), [REFUND, OTHER]],
+    ["after a force push that leaves its lines", (p) => p.forcePush({ "src/pay.ts": CODE }), [REFUND, OTHER]],
     ["when one has a thread", (p) => post(p, 2), [OTHER]],
     ["when each has a thread, on whatever line", (p) => [post(p, 1), post(p, 4)], []],
   ])("%s", async (_name, given, found) => {
     const pull = checked();
     given(pull);
     expect(await titles(pull)).toEqual(found);
+  });
+
+  it("stands while fewer threads than findings are on its line", async () => {
+    const pull = open();
+    const text = claudeCheck(["🔴 Important", 2, REFUND], ["🔴 Important", 2, OTHER]);
+    pull.check("Claude Code Review", "NEUTRAL", { app: CLAUDE_APP, text });
+    post(pull, 2);
+    expect(await titles(pull)).toEqual([REFUND, OTHER]);
   });
 
   it("is none when another app made the check", async () => {
