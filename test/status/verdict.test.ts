@@ -389,9 +389,14 @@ const RULES: Record<string, Case> = {
     given: (p) => [p.thread(), clean(p)],
     is: "blocked unresolved_conversations",
   },
-  "behind, for one who bypasses a ruleset that is not strict": {
+  "CLEAN for a bypasser whose hidden protection stands beside a ruleset": {
+    rules: [{ checks: ["test"] }, { via: "classic", conversations: true, bypassers: ["me"], isHidden: true }],
+    given: (p) => [p.check("test"), p.thread(), clean(p)],
+    is: "blocked unresolved_conversations",
+  },
+  "up to date and with no open thread, for a bypasser": {
     rules: [{ checks: ["test"], bypassers: ["me"] }],
-    given: (p) => [p.check("test"), behind(p), p.thread()],
+    given: (p) => p.check("test"),
     is: "ready",
   },
   "behind classic protection that is not strict, for one who may not bypass it": {

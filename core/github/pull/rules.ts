@@ -142,13 +142,11 @@ export function ruleError(errors: GraphqlError[]): GraphqlError | undefined {
  * A custom role can bypass classic protection, which only an admin can read whole. GitHub may then say CLEAN over a rule
  * that is hidden, so the strictest that it could be is assumed.
  */
-function assumedForBypasser(sources: Record<string, unknown>, parts: Partial<Rules>[]): Partial<Rules> {
+function assumedForBypasser(sources: Record<string, unknown>): Partial<Rules> {
   if (sources.branchProtectionRule) return {};
   const [onViewer] = OnViewer.safeParse(sources.refUpdateRule).data ?? [];
-  if (onViewer) return { strict: Boolean(onViewer.checks?.length) };
-  // With no ruleset in view, the protection that the viewer may bypass is hidden altogether.
-  const hasRuleset = parts.some((part) => !("gap" in part));
-  return { strict: !hasRuleset, conversations: !hasRuleset };
+  // Protection that does not bind the viewer is hidden altogether, also where a ruleset is in view beside it.
+  return onViewer ? { strict: Boolean(onViewer.checks?.length) } : { strict: true, conversations: true };
 }
 
 /** Joins the three sources on a ref. One that is null requires nothing, unless `gap` says that an error made it so. */
@@ -157,7 +155,7 @@ export function toRules(ref: unknown, gap: Gap | undefined, bypassesWithoutAdmin
   const parts = Object.entries(SOURCES).flatMap(([name, schema]): Partial<Rules>[] =>
     sources[name] === null ? [] : (schema.safeParse(sources[name]).data ?? [{ gap: UNREAD }]),
   );
-  if (bypassesWithoutAdmin && !gap && !parts.some((part) => part.gap)) parts.push(assumedForBypasser(sources, parts));
+  if (bypassesWithoutAdmin && !gap && !parts.some((part) => part.gap)) parts.push(assumedForBypasser(sources));
   const any = (key: keyof Rules) => parts.some((part) => part[key]);
   const checks = parts.flatMap((part) => part.checks ?? []);
   return {
