@@ -43,7 +43,9 @@ export class RepairGuard {
   #lastReply?: Extract<TurnEndEvent["message"], { role: "assistant" }>;
 
   constructor(pi: ExtensionAPI, current: () => Guards | undefined) {
-    pi.on("context", () => current()?.edits?.beforeRequest());
+    // New Pi can compact between these two events, and old Pi can deliver the first one late.
+    pi.on("turn_end", () => current()?.edits?.afterTools());
+    pi.on("context", () => current()?.edits?.afterTools());
     // Pi blocks a tool whose handler throws, so none runs while the user's edits cannot be copied.
     pi.on("tool_call", async ({ toolName, input }) => {
       const guards = current();

@@ -1,23 +1,29 @@
 // The user may edit files while a repair runs in their checkout. What changes while none of the agent's tools runs is theirs.
-import { appendFileSync, cpSync, rmSync } from "node:fs";
+import { appendFileSync } from "node:fs";
+import { join } from "node:path";
+import { run } from "../exec.ts";
+import { shimsDir } from "../paths.ts";
 import { oneLine, shortOid } from "../text.ts";
-import { Git } from "./git.ts";
+import { type Git, GitError } from "./git.ts";
+
+const COPY_MS = 5 * 60_000;
 
 interface Places {
-  /** Its commits are the files as they were before and after each of the agent's tool calls. */
+  /** Its commits are the files as they were before and after the tools of each reply. The git shim adds more. */
   ref: string;
   /** The push log, which tells the git shim what not to push. */
   log: string;
   report(text: string): void;
 }
 
-/** Keeps a copy of every state of the files, so that no command of the agent's can lose the user's edits. */
+/** Keeps copies of the files, so that the user can get back what the agent undoes. */
 export class EditKeeper {
   readonly #git: Git;
   readonly #places: Places;
-  /** The tree of the last copy, and the commit that holds it. */
-  #last?: { tree: string; commit: string };
+  /** The commit of the last copy that was made here. */
+  #last = "HEAD";
   #beforeTools?: Promise<void>;
+  #afterTools?: Promise<unknown>;
 
   constructor(git: Git, places: Places) {
     this.#git = git;
@@ -30,19 +36,18 @@ export class EditKeeper {
     return this.#beforeTools;
   }
 
-  /** Before each request to the model, when the tools of its last reply have all ended. */
-  async beforeRequest(): Promise<void> {
-    // A request that is sent again follows no tool, and what changed meanwhile is still the user's.
-    if (!this.#beforeTools) return;
+  /** When the tools of a reply have all ended. A second call waits for the first one's copy. */
+  async afterTools(): Promise<void> {
+    // If no tool has run since the last copy, what changed meanwhile is still the user's.
+    if (this.#beforeTools) this.#afterTools = this.#copy();
     this.#beforeTools = undefined;
-    await this.#copy();
+    await this.#afterTools;
   }
 
   async #noteUsersEdits(): Promise<void> {
     const { log, report } = this.#places;
-    const before = this.#last?.tree ?? "HEAD";
-    const { tree, commit } = await this.#copy();
-    const paths = await this.#git.list("-c", "core.quotePath=false", "diff-tree", "-r", "--name-only", before, tree);
+    const [before, commit] = [this.#last, await this.#copy()];
+    const paths = await this.#git.list("-c", "core.quotePath=false", "diff-tree", "-r", "--name-only", before, commit);
     if (!paths.length) return;
     appendFileSync(log, paths.map((path) => `edited ${path}\n`).join(""));
     report(
@@ -50,28 +55,12 @@ export class EditKeeper {
     );
   }
 
-  /** Works on a copy of the index, and leaves the user's own as it is. */
-  async #copy(): Promise<{ tree: string; commit: string }> {
-    const [git, { ref, log }] = [this.#git, this.#places];
-    const index = `${log}.index`;
-    const [own, earlier] = await Promise.all([
-      git.run("rev-parse", "--path-format=absolute", "--git-path", "index"),
-      this.#last?.commit ?? git.ask("rev-parse", "--verify", "--quiet", ref),
-    ]);
-    // git goes by the index's own time to tell which files may have changed unseen.
-    cpSync(own, index, { preserveTimestamps: true });
-    try {
-      const aside = new Git(git.cwd, { ...git.env, GIT_INDEX_FILE: index }, git.signal);
-      // It fails for a file that it cannot read, having added the others.
-      await aside.ask("add", "--all", "--ignore-errors");
-      const tree = await aside.run("write-tree");
-      if (this.#last?.tree === tree) return this.#last;
-      const commit = await git.commitAside(tree, earlier ? [earlier] : [], "The files during a repair");
-      await git.run("update-ref", ref, commit);
-      this.#last = { tree, commit };
-      return this.#last;
-    } finally {
-      rmSync(index, { force: true });
-    }
+  async #copy(): Promise<string> {
+    const { cwd, env, signal } = this.#git;
+    const script = join(shimsDir, "copy-files.sh");
+    const result = await run("/bin/sh", [script, "git", cwd, this.#places.ref], { env, signal, timeoutMs: COPY_MS });
+    if (!result.ok) throw new GitError("add", result);
+    this.#last = result.stdout.trim();
+    return this.#last;
   }
 }

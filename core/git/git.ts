@@ -110,9 +110,10 @@ export class Git {
     return this.with(OWN_IDENTITY).run("commit-tree", "--no-gpg-sign", ...flags, "-m", message, tree);
   }
 
-  /** Edited, staged and untracked paths, whatever the user's settings hide. */
+  /** Edited, staged and untracked paths, whatever the user's settings hide. Untracked files in a submodule are left out. */
   async changes(untracked: "no" | "normal" | "all" = "normal"): Promise<string[]> {
-    const entries = await this.list("status", "--porcelain", "-z", "--no-renames", `--untracked-files=${untracked}`);
+    const flags = ["--no-renames", "--ignore-submodules=untracked", `--untracked-files=${untracked}`];
+    const entries = await this.list("status", "--porcelain", "-z", ...flags);
     return entries.map((entry) => entry.slice(3));
   }
 }

@@ -11,14 +11,14 @@ import { type Changes, type Range, readChanges } from "./changes.ts";
 import { type Config, Git, withConfig } from "./git.ts";
 import { fetchBase, fetchHead, headRepoOf, type LocalBranch, ownRef, trackingRef } from "./local.ts";
 
-// The push log is shared with bin/shims/git/git, which explains its lines. The first is a Start, in JSON.
+// The push log is shared with bin/shims/git/git, which explains its lines. The first is a LogHeader, in JSON.
 
 /** Each push starts a CI run. */
 export const MAX_PUSHES = 5;
 const FETCH_MS = 30_000;
 const BLOCKED_PUSH = "url.merge-ready-allows-only-plain-git-push://.pushInsteadOf";
 
-const Start = z.object({
+const LogHeader = z.object({
   head: z.string(),
   cwd: z.string(),
   branch: z.string(),
@@ -84,7 +84,7 @@ export async function confinePushes(
   { log, env, secrets }: { log: string; env: Env; secrets: string[] },
 ): Promise<Env> {
   const { git, remote, url, branch, baseRemote, base, isShared } = local;
-  const start: z.infer<typeof Start> = { head: facts.head.oid, cwd: git.cwd, branch, remote, baseRemote, base };
+  const start: z.infer<typeof LogHeader> = { head: facts.head.oid, cwd: git.cwd, branch, remote, baseRemote, base };
   const bases = [base, ownRef(facts, "stack"), trackingRef(baseRemote, facts.base.name) ?? base];
   const kept = isShared ? new Set(await leasedRefs(local, facts)) : [];
   writePrivate(log, [JSON.stringify(start), ...bases.map((ref) => `base ${ref}`), ...kept, ""].join("\n"));
@@ -106,6 +106,7 @@ export async function confinePushes(
     MERGE_READY_PUSH_START: facts.head.oid,
     MERGE_READY_PUSH_LOCAL: branch,
     MERGE_READY_PUSH_SHARED: isShared ? "1" : "",
+    MERGE_READY_PUSH_COPIES: ownRef(facts, "edits"),
     MERGE_READY_PUSH_LIMIT: String(MAX_PUSHES),
     MERGE_READY_PUSH_LOG: log,
     MERGE_READY_PUSH_HASHES: secrets.length ? secretsFile(log) : "",
@@ -150,7 +151,7 @@ async function commitsIn(git: Git, { from, to }: Range): Promise<Effects["pushed
 export async function readEffects(log: string, facts: Facts, from: string, env: Env): Promise<Effects | undefined> {
   rmSync(secretsFile(log), { force: true });
   const [first = "", ...lines] = (readText(log) ?? "").split("\n");
-  const start = Start.safeParse(parseJson(first)).data;
+  const start = LogHeader.safeParse(parseJson(first)).data;
   if (start?.head !== from || !existsSync(start.cwd)) return undefined;
   const git = new Git(start.cwd, env).with(ghCredentials(facts.ref.host));
   const hurried = () => ({ ...start, git: git.until(AbortSignal.timeout(FETCH_MS)) });
