@@ -23,6 +23,11 @@ export function parseJson(text: string): unknown {
   }
 }
 
+/** Undefined if the file is missing, or is not JSON. */
+export function readJson(path: string): unknown {
+  return parseJson(readText(path) ?? "");
+}
+
 export function makePrivateDir(path: string): void {
   mkdirSync(path, { recursive: true, mode: 0o700 });
 }

@@ -37,6 +37,10 @@ export function prUrl(ref: PrRef): string {
   return `${repoUrl(ref)}/pull/${ref.number}`;
 }
 
+export function slugOf({ owner, repo }: Omit<RepoRef, "host">): string {
+  return `${owner}/${repo}`;
+}
+
 export function splitSlug(slug: string): { owner: string; repo: string } {
   const [owner = "", repo = ""] = slug.split("/");
   return { owner, repo };
@@ -51,6 +55,6 @@ export function prKey(ref: PrRef): string {
   return `${repoKey(ref)}~${ref.number}`;
 }
 
-export function prName({ owner, repo, number }: PrRef): string {
-  return `${owner}/${repo}#${number}`;
+export function prName(ref: PrRef): string {
+  return `${slugOf(ref)}#${ref.number}`;
 }

@@ -27,6 +27,20 @@ test("pasted URLs are added, and each bad one gets its own error", async ({ ui, 
   await expect(ui.rows).toHaveText([/Secondreviews/, /Firstreviews/]);
 });
 
+test("adding my PRs once leaves the options of those that are watched", async ({ ui, page }) => {
+  const watched = ui.pull("Watched");
+  ui.pull("New");
+  await ui.show(watched);
+  await ui.button("Add PRs").click();
+  await ui.tab("My open PRs");
+  await ui.button("Follow my PRs…").click();
+  await page.getByRole("switch", { name: "Merge when ready" }).click();
+  await ui.button("Add them only once").click();
+  await expect(ui.dialog).toBeHidden();
+  const { header, rows } = await ui.list();
+  expect([header.following, ...rows.map(({ options }) => options.merge)]).toEqual([undefined, false, true]);
+});
+
 test("my open PRs can be picked, or followed with a scope and options of their own", async ({ ui, page }) => {
   const [picked, other] = [ui.pull("Picked"), ui.pull("Other")];
   ui.pull("Left out", { repo: "acme/legacy" });

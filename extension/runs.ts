@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ExtensionAPI, ExtensionContext } from "@mariozechner/pi-coding-agent";
 import * as z from "zod";
-import { parseJson, readText } from "../core/files.ts";
+import { readJson } from "../core/files.ts";
 import { agentDirOf } from "../core/paths.ts";
 import { COMPACT_MS, type Guards, NeverStarted, TURN_START_MS } from "../core/repair/agent.ts";
 import type { Tally } from "../core/repair/tally.ts";
@@ -21,7 +21,7 @@ const PiSettings = z.object({ retry: Retry });
 function retryPause(ctx: ExtensionContext, failures: number): number {
   if (!failures || !hidesRetries(ctx)) return 0;
   const [global, project] = [agentDirOf(process.env), join(ctx.cwd, ".pi")].map(
-    (folder) => PiSettings.safeParse(parseJson(readText(join(folder, "settings.json")) ?? "")).data?.retry,
+    (folder) => PiSettings.safeParse(readJson(join(folder, "settings.json"))).data?.retry,
   );
   const { enabled = true, maxRetries = 3, baseDelayMs = 2000 } = { ...global, ...project };
   return (enabled && failures <= maxRetries ? baseDelayMs * 2 ** (failures - 1) : 0) + 1000;

@@ -6,17 +6,18 @@ import { signedInHosts } from "../core/github/hosts.ts";
 import { type OwnPr, readMine } from "../core/github/mine.ts";
 import { supervisorPaths } from "../core/launch/address.ts";
 import { stopFollowing } from "../core/launch/stop.ts";
-import { type PrRef, parsePrUrl, prKey, prUrl, shownUrl } from "../core/pr.ts";
+import { type PrRef, parsePrUrl, prKey, prUrl, shownUrl, slugOf } from "../core/pr.ts";
 import { BLOCKERS, type ModelChoice } from "../core/repair/repairer.ts";
 import { messageOf, oneLine } from "../core/text.ts";
+import { type AddedBy, objection } from "../core/watch/controls.ts";
 import type { Decision } from "../core/watch/questions.ts";
 import { Options } from "../core/watch/record.ts";
 import { isInScope, Scope } from "../core/watch/scope.ts";
-import { type AddedBy, objection, type Watch } from "../core/watch/watch.ts";
+import type { Watch } from "../core/watch/watch.ts";
 import type { Watches } from "../core/watch/watches.ts";
 import type { Added, Following, MyPrs } from "./view.ts";
 
-export const MAX_WATCHES = 500;
+const MAX_WATCHES = 500;
 const ADDS_AT_ONCE = 20;
 const FOLLOW_MS = 60_000;
 // A new PR is among the last updated, so one page finds it.
@@ -29,7 +30,8 @@ const Followed = Options.extend({ scope: Scope.prefault({}), accounts: Accounts.
 
 interface How {
   by: AddedBy;
-  options: Partial<Options>;
+  /** Following has its own. */
+  options?: Partial<Options>;
   /** Says what each watch would do next, and does none of it. */
   dryRun?: boolean;
   accounts?: Accounts;
@@ -122,14 +124,14 @@ export class Adder {
   async listMine(): Promise<MyPrs> {
     const { prs, omitted } = await this.#read(MAX_WATCHES);
     const view = ({ ref, title, isDraft, updatedAt }: OwnPr) => ({
-      ...{ id: prKey(ref), url: prUrl(ref), repository: `${ref.owner}/${ref.repo}`, number: ref.number },
+      ...{ id: prKey(ref), url: prUrl(ref), repository: slugOf(ref), number: ref.number },
       ...{ title: oneLine(title), isDraft, updatedAt, watched: Boolean(this.#watches.named(ref)?.isListed) },
     });
     return { prs: prs.map(view), omitted };
   }
 
-  /** Following, and the options and scope that it has, stay as they are. */
-  async addMine({ scope, ...how }: Omit<How, "by"> & { scope: Scope }): Promise<Added[]> {
+  /** Following stays as it is. With `onlyNew`, so do the options of the watches that are there already. */
+  async addMine({ scope, onlyNew, ...how }: Omit<How, "by"> & { scope: Scope; onlyNew?: boolean }): Promise<Added[]> {
     // One page past the limit, so that those left out are refused aloud.
     const { prs } = await this.#read(MAX_WATCHES + ONE_PAGE);
     const { scope: followed = Scope.parse({}), ...options } = this.following ?? {};
@@ -141,7 +143,7 @@ export class Adder {
       options: { ...options, ...how.options },
     });
     const rest = prs.filter((pr) => !soon.some(({ input }) => input === prUrl(pr.ref)));
-    return [...(await this.#addOwn(rest, scope, { ...how, by: "mine" })), ...soon];
+    return [...(await this.#addOwn(rest, scope, { ...how, by: "mine", ...(onlyNew && { options: {} }) })), ...soon];
   }
 
   async follow(following: Following | undefined): Promise<Added[]> {
@@ -151,7 +153,7 @@ export class Adder {
       this.problems = [];
       return [];
     }
-    const { scope, ...options } = following;
+    const { scope } = following;
     const accounts = await this.#accountsOn(await signedInHosts(this.#watches.host.github.env));
     const { prs } = await this.#read(MAX_WATCHES + ONE_PAGE, accounts);
     writePrivate(this.#file, JSON.stringify({ ...following, accounts }));
@@ -160,8 +162,8 @@ export class Adder {
     // A watch that is there already keeps its own options.
     const isNew = ({ ref }: OwnPr) => !this.#watches.named(ref)?.isListed;
     const [fresh, known] = [prs.filter(isNew), prs.filter((pr) => !isNew(pr))];
-    const kept = await this.#addOwn(known, scope, { by: "mine", options: {}, accounts });
-    return [...kept, ...(await this.#addOwn(fresh, scope, { by: "follow", options, accounts }))];
+    const kept = await this.#addOwn(known, scope, { by: "mine", accounts });
+    return [...kept, ...(await this.#addOwn(fresh, scope, { by: "follow", accounts }))];
   }
 
   /** Changes what new PRs get. It adds and resumes nothing, so it works while GitHub is down. */
@@ -177,7 +179,7 @@ export class Adder {
     clearTimeout(this.#timer);
   }
 
-  async #addOne(watch: Watch, input: string, { by, options, dryRun, accounts }: How): Promise<Added> {
+  async #addOne(watch: Watch, input: string, { by, options = {}, dryRun, accounts }: How): Promise<Added> {
     const account = accounts?.[watch.record.ref.host];
     if (dryRun) {
       const step = await watch.preview(Options.parse({ ...(takesRoom(watch) && watch.options), ...options }));
@@ -187,9 +189,16 @@ export class Adder {
     if (!takesRoom(watch) && this.#watches.listed.filter(takesRoom).length >= MAX_WATCHES) {
       throw new Error(`The limit is ${MAX_WATCHES} watches. Remove some, then add the rest.`);
     }
-    // Under a new name, following can meet a PR that is already watched.
-    await watch.add(by, by === "follow" && watch.phase ? {} : options, { model: this.#model(), account });
+    const given = by === "follow" ? this.#optionsForFollowed(watch) : options;
+    await watch.add({ by, options: given, model: this.#model(), account });
     return { input, outcome, id: watch.id, merge: watch.options.merge };
+  }
+
+  /** As they are now, since the user can have changed them while GitHub was asked. */
+  #optionsForFollowed({ phase }: Watch): Partial<Options> {
+    if (!this.#followed) throw new Error("Your PRs are no longer being followed.");
+    // Under a new name, following can meet a PR that is already watched.
+    return phase ? {} : Options.parse(this.#followed);
   }
 
   /** Leaves out, without a word, what the user has stopped or removed. */
@@ -240,8 +249,9 @@ export class Adder {
     try {
       const { prs } = await this.#read(ONE_PAGE, this.#followed?.accounts);
       if (!this.#followed) return;
-      const { scope, accounts, ...options } = this.#followed;
-      const added = await this.#addOwn(prs, scope, { by: "follow", options, accounts });
+      const { scope, accounts } = this.#followed;
+      const added = await this.#addOwn(prs, scope, { by: "follow", accounts });
+      if (!this.#followed) return;
       const errors = new Set(added.flatMap((result) => (result.outcome === "refused" ? result.error : [])));
       this.problems.push(...[...errors].slice(0, 3).map((error) => `A PR of yours was not added. ${error}`));
     } catch (error) {

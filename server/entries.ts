@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { parseJson } from "../core/files.ts";
 import { oneLine } from "../core/text.ts";
-import type { Clipped, Entry } from "./view.ts";
+import type { Entry } from "./view.ts";
 
 const MAX_CHARS = 16_000;
 export const MAX_BLOCKS = 100;
@@ -53,12 +53,12 @@ const ESCAPES = /\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|(?:\x1b\[|\x9b)[0-?]
 const TO_LINE_START = /\x1b\[[01]?G/g;
 
 /** Keeps both ends, since a command's verdict is at its end. What cannot be seen is shown by its code. */
-export function clip(given: string, max: number = MAX_CHARS): Clipped {
+export function keepEnds(given: string, max: number = MAX_CHARS): string {
   const omitted = Math.max(0, given.length - max);
   const gap = `\n… ${omitted.toLocaleString("en")} characters left out …\n`;
   const text = omitted ? given.slice(0, max / 2) + gap + given.slice(-max / 2) : given;
   const code = (mark: string) => `<U+${mark.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}>`;
-  return { text: text.replaceAll("\r\n", "\n").replace(UNSEEN, code), omitted };
+  return text.replaceAll("\r\n", "\n").replace(UNSEEN, code);
 }
 
 function withoutErased(line: string): string {
@@ -68,13 +68,13 @@ function withoutErased(line: string): string {
 }
 
 /** What a terminal would be left showing: no colours, and of a progress bar only its last state. */
-function asPrinted(output: string): Clipped {
+function asPrinted(output: string): string {
   const lines = output.replace(TO_LINE_START, "\r").replace(ESCAPES, "").split("\n");
   const last = lines.map((line) => line.split("\r").findLast(Boolean) ?? "");
-  return clip(last.map((line) => (line.includes("\b") ? withoutErased(line) : line)).join("\n"));
+  return keepEnds(last.map((line) => (line.includes("\b") ? withoutErased(line) : line)).join("\n"));
 }
 
-function textOf(content: z.infer<typeof Content>): Clipped {
+function textOf(content: z.infer<typeof Content>): string {
   const parts = typeof content === "string" ? [content] : content.map((part) => part.text ?? `[${part.type}]`);
   return asPrinted(parts.join("\n"));
 }
@@ -86,18 +86,19 @@ function fieldsOf(value: unknown, name = "", depth = 0): string[] {
   return Object.entries(value).flatMap(([key, inner]) => fieldsOf(inner, name ? `${name}.${key}` : key, depth + 1));
 }
 
-export function note(text: string, isError = false, body?: Clipped): Unkeyed {
+export function note(text: string, isError = false, body?: string): Unkeyed {
   return { kind: "note", text: oneLine(text, 500), isError, body };
 }
 
 function fromBlock(block: Block): Unkeyed[] {
   if (block.type === "text" && block.text?.trim()) return [{ kind: "reply", body: asPrinted(block.text) }];
-  if (block.type === "thinking" && block.thinking?.trim()) return [{ kind: "thinking", body: clip(block.thinking) }];
+  if (block.type === "thinking" && block.thinking?.trim())
+    return [{ kind: "thinking", body: keepEnds(block.thinking) }];
   if (block.type !== "toolCall") return [];
   const { command, path, pattern } = block.arguments;
   const subject = [command, pattern, path].find((value) => typeof value === "string");
   const summary = oneLine((subject ?? JSON.stringify(block.arguments)).slice(0, 1000));
-  const input = clip(typeof command === "string" ? command : fieldsOf(block.arguments).join("\n"));
+  const input = keepEnds(typeof command === "string" ? command : fieldsOf(block.arguments).join("\n"));
   return [{ kind: "call", callId: oneLine(block.id ?? ""), tool: oneLine(block.name ?? "tool"), summary, input }];
 }
 
@@ -107,7 +108,7 @@ function fromMessage(message: z.infer<typeof Message>): Unkeyed[] {
   if (role === "bashExecution") return [note(`You ran: ${message.command}`, false, asPrinted(message.output))];
   if (role === "toolResult") {
     const [callId, tool] = [oneLine(message.toolCallId), oneLine(message.toolName)];
-    const diff = details.diff ? clip(details.diff) : undefined;
+    const diff = details.diff ? keepEnds(details.diff) : undefined;
     return [{ kind: "result", callId, tool, isError, output: textOf(content), diff }];
   }
   if (role !== "assistant") return [];
@@ -122,7 +123,7 @@ function fromMessage(message: z.infer<typeof Message>): Unkeyed[] {
 function fromLine({ type, message, content, summary, provider, modelId }: z.infer<typeof Line>): Unkeyed[] {
   if (type === "message" && message) return fromMessage(message);
   if (type === "custom_message") return [{ kind: "prompt", body: textOf(content) }];
-  if (type === "compaction") return [note("The conversation was compacted.", false, clip(summary))];
+  if (type === "compaction") return [note("The conversation was compacted.", false, keepEnds(summary))];
   return type === "model_change" ? [note(`Model: ${provider}/${modelId}`)] : [];
 }
 

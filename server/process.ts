@@ -17,7 +17,8 @@ import { Supervisor } from "./supervisor.ts";
 const MAKE_WAY = "SIGUSR2";
 const QUIT_MS = 15_000;
 const LOOK_MS = 2000;
-const STOPPED = "The supervisor was stopped, so no PR is being watched.";
+/** How long the supervisor before this one may take to answer. */
+const ANSWER_MS = 90_000;
 
 type Publish = (more: Partial<Address>) => void;
 
@@ -26,6 +27,7 @@ async function takePlace(agentDir: string): Promise<boolean> {
   const paths = supervisorPaths(agentDir);
   const waiting = takeLock(paths.waiting, "a newer supervisor");
   if ("holder" in waiting) throw new Error(`Another supervisor (pid ${waiting.holder.pid}) is about to start.`);
+  let answeredAt = performance.now();
   for (let hadOne = false; ; hadOne = true) {
     const lock = takeLock(paths.running, "the supervisor");
     if ("release" in lock) {
@@ -33,7 +35,13 @@ async function takePlace(agentDir: string): Promise<boolean> {
       return hadOne;
     }
     const address = liveAddress(agentDir);
-    if (address && !address.retiring) signalHolder(lock.holder, MAKE_WAY);
+    if (address?.retiring) answeredAt = performance.now();
+    else if (address) signalHolder(lock.holder, MAKE_WAY);
+    if (performance.now() - answeredAt > ANSWER_MS) {
+      throw new Error(
+        `The supervisor (pid ${lock.holder.pid}) does not make way. End it with \`merge-ready ui stop\`.`,
+      );
+    }
     await sleep(address?.retiring ? 250 : 50);
   }
 }
@@ -56,24 +64,16 @@ async function openPort({ agentDir, isService, port: fixed }: Start) {
   return { server, port, token };
 }
 
-function quitWhenTold(
-  { agentDir, isService }: Start,
-  { env }: Handover,
-  supervisor: Supervisor,
-  publish: Publish,
-): void {
+function quitWhenTold({ agentDir, isService }: Start, supervisor: Supervisor, publish: Publish): void {
   const paths = supervisorPaths(agentDir);
-  const tell = () =>
-    supervisor.notifier.send({ event: "stopped", message: STOPPED, text: STOPPED, at: new Date().toISOString() }, env);
   let isQuitting = false;
   const quit = async (why: "stopped" | "replaced" | "lost") => {
     if (isQuitting) return;
     isQuitting = true;
-    if (why !== "replaced") void tell();
     try {
-      // Closing waits for the notices too.
-      const live = await Promise.race([supervisor.close(), sleep(QUIT_MS, [])]);
-      if (why === "replaced") publish({ handedOn: live });
+      const handedOn = supervisor.running;
+      await Promise.race([supervisor.close(why === "replaced"), sleep(QUIT_MS)]);
+      if (why === "replaced") publish({ handedOn });
     } finally {
       // In the background this process leads its group, which holds any git that is still running.
       if (!isService) process.on("exit", () => process.kill(-process.pid, "SIGKILL"));
@@ -110,7 +110,7 @@ export async function supervise(start: Start, handedOver: Promise<Handover>): Pr
   serve(server, guard, ui);
   const address = { pid: process.pid, started: startOf(process.pid) ?? "", port, token, edition, isService };
   const publish: Publish = (more) => writePrivate(paths.address, JSON.stringify({ ...address, ...more }));
-  quitWhenTold(start, handover, supervisor, publish);
+  quitWhenTold(start, supervisor, publish);
   await (isService ? supervisor.resumeStale() : supervisor.resume(handedOn));
   publish({});
   if (isService) logToStderr(token);

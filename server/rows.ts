@@ -5,18 +5,19 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { readText } from "../core/files.ts";
 import { readAudit } from "../core/gate/audit.ts";
-import { prUrl } from "../core/pr.ts";
+import { prUrl, slugOf } from "../core/pr.ts";
 import { judgeChecks } from "../core/readiness/checks.ts";
 import { openThreads } from "../core/readiness/facts.ts";
 import { ensureSession } from "../core/repair/session.ts";
 import type { ReviewThread } from "../core/reviews/threads.ts";
 import { messageOf, oneLine, shortOid } from "../core/text.ts";
+import { grantOf } from "../core/watch/controls.ts";
 import { restingOf } from "../core/watch/groups.ts";
 import { traitsOf } from "../core/watch/phase.ts";
 import { readEvents } from "../core/watch/store.ts";
 import type { Watch } from "../core/watch/watch.ts";
-import { clip } from "./entries.ts";
-import type { Clipped, Detail, Header, Moment, Row, Thread } from "./view.ts";
+import { keepEnds } from "./entries.ts";
+import type { Detail, Header, Moment, Row, Thread } from "./view.ts";
 
 const MAX_MOMENTS = 500;
 const MAX_DIFF_CHARS = 400_000;
@@ -37,17 +38,16 @@ export function rowOf(watch: Watch, maxRepairs: number, revision: number): Row {
   const { id, record, phase, reading, known, options } = watch;
   const { ref } = record;
   const { facts, status } = known ?? {};
-  const { remedy } = traitsOf(phase);
+  const [{ remedy }, grant] = [traitsOf(phase), grantOf(phase)];
   return {
     ...{ id, revision, options, ...standingOf(watch) },
-    ...{ url: prUrl(ref), host: ref.host, repository: `${ref.owner}/${ref.repo}`, number: ref.number },
+    ...{ url: prUrl(ref), host: ref.host, repository: slugOf(ref), number: ref.number },
     title: status?.pr?.title ?? record.title,
     reason: phase?.reason,
     question: phase?.kind === "needs_you" ? phase.question : undefined,
     holds: phase?.holds ?? [],
     willMerge: phase?.reason === "quiet" || phase?.reason === "merging" || undefined,
     mergesAtOnce: Boolean(phase && !options.merge && reading?.status.state === "ready") || undefined,
-    blocker: reading?.status.openItems[0]?.id,
     merged: record.ended?.how === "merged" || facts?.state === "MERGED" || undefined,
     head: facts?.head.oid,
     checks: status?.signals?.checks,
@@ -61,7 +61,7 @@ export function rowOf(watch: Watch, maxRepairs: number, revision: number): Row {
     readAt: watch.confirmedAt,
     unreadable: reading && !reading.facts ? (reading.gaps[0]?.message ?? reading.status.summary) : undefined,
     told: record.told,
-    allow: remedy === "change" || remedy === "release" ? facts?.head.oid : undefined,
+    allow: grant && facts ? { head: facts.head.oid, grant } : undefined,
     heldWork: watch.heldWork,
     addedAt: record.addedAt,
   };
@@ -120,10 +120,10 @@ export function detailOf(agentDir: string, watch: Watch, row: Row): Detail {
   };
 }
 
-export function diffOf({ store: { paths } }: Watch, repairId: string): Clipped {
+export function diffOf({ store: { paths } }: Watch, repairId: string): string {
   const text = readText(join(paths.diffs, `${repairId}.diff`));
   if (text === undefined) throw new Error("No diff is stored for that repair.");
-  return clip(text, MAX_DIFF_CHARS);
+  return keepEnds(text, MAX_DIFF_CHARS);
 }
 
 export function threadOf({ id, path, line, url, severity, isResolved, isOutdated, ...thread }: ReviewThread): Thread {
@@ -132,7 +132,7 @@ export function threadOf({ id, path, line, url, severity, isResolved, isOutdated
     ...{ id, path, line, url, isResolved, isOutdated },
     severity: severity.toLowerCase() as Lowercase<typeof severity>,
     author: thread.author.login,
-    body: clip(opening?.body ?? "", 4000),
+    body: keepEnds(opening?.body ?? "", 4000),
     replies: replies.length,
   };
 }

@@ -18,36 +18,24 @@ import type { Options } from "../core/watch/record.ts";
 import { markSeen, type Report, reportSince } from "../core/watch/report.ts";
 import type { Watch } from "../core/watch/watch.ts";
 import { Watches } from "../core/watch/watches.ts";
-import { Adder, MAX_WATCHES } from "./adder.ts";
+import { Adder } from "./adder.ts";
 import { KeepAwake } from "./awake.ts";
 import { Feed } from "./feed.ts";
 import { Notifier, noticeOf } from "./notify.ts";
 import { detailOf, diffOf, faultsOf, rowOf, standingOf, threadOf } from "./rows.ts";
 import { pageAt } from "./transcript.ts";
-import type {
-  Acted,
-  Added,
-  Clipped,
-  Detail,
-  Following,
-  Header,
-  List,
-  Merged,
-  Row,
-  Thread,
-  Transcript,
-  Update,
-} from "./view.ts";
+import type { Acted, Added, Detail, Following, Header, List, Merged, Row, Thread, Transcript, Update } from "./view.ts";
 
 const NO_MODEL =
   "No model is set up, so PRs are watched but not repaired. Sign in to one in Pi (/login), then run `/merge-ready watch-ui` there.";
+const STOPPED = "The supervisor was stopped, so no PR is being watched.";
 const SETTINGS_MS = 2000;
 
 /** Joins the watches to the open tabs and the user's notifications. A method that refuses throws the cause and remedy. */
 export class Supervisor {
   readonly watches: Watches;
   readonly adder: Adder;
-  readonly notifier: Notifier;
+  readonly #notifier: Notifier;
   readonly #start: Start;
   readonly #github: GitHub;
   readonly #feed: Feed;
@@ -64,7 +52,7 @@ export class Supervisor {
     this.#handover = handover;
     this.#github = new GitHub({ env: handover.env });
     this.#awake = new KeepAwake(agentDir, handover.env);
-    this.notifier = new Notifier(agentDir);
+    this.#notifier = new Notifier(agentDir);
     const row = (id: string) => {
       const watch = this.watches.find(id);
       return watch && this.#row(watch);
@@ -84,7 +72,7 @@ export class Supervisor {
       },
       onNews: (watch, phase) => {
         const notice = noticeOf(phase, this.#row(watch));
-        if (notice) void this.notifier.send(notice, this.#github.env).then(() => this.#feed.touch());
+        if (notice) void this.#notifier.send(notice, this.#github.env).then(() => this.#feed.touch());
       },
     });
     this.adder = new Adder(this.watches, () => this.#handover.model);
@@ -95,13 +83,19 @@ export class Supervisor {
     return this.watches.listed.some(({ phase }) => phase?.kind === "working");
   }
 
-  /** Ends every repair, and gives the ids of the watches that were running. */
-  async close(): Promise<string[]> {
+  /** The ids of the watches that are running. */
+  get running(): string[] {
+    return this.watches.all.filter(({ phase }) => phase).map(({ id }) => id);
+  }
+
+  /** Ends every repair, and waits for the notices. The user is told unless another supervisor takes over. */
+  async close(isReplaced: boolean): Promise<void> {
+    const notice = { event: "stopped", message: STOPPED, text: STOPPED, at: new Date().toISOString() } as const;
+    if (!isReplaced) void this.#notifier.send(notice, this.#github.env);
     this.adder.close();
-    const running = await this.watches.close();
-    await this.notifier.drain();
+    await this.watches.close();
     this.#afterChanges();
-    return running;
+    await this.#notifier.drain();
   }
 
   /** Takes the environment, Pi and model of a later launch. */
@@ -130,7 +124,7 @@ export class Supervisor {
     return { header: this.#header(), rows: this.watches.listed.map((watch) => this.#row(watch)) };
   }
 
-  counts(): WatchCounts {
+  #counts(): WatchCounts {
     const { listed } = this.watches;
     const count = (group: string) => listed.filter((watch) => standingOf(watch).group === group).length;
     return { needsYou: count("needs_you"), stale: count("stale"), live: listed.filter(({ phase }) => phase).length };
@@ -221,7 +215,7 @@ export class Supervisor {
     return (await heldWork(this.watches.get(id).store.paths, this.#github.env)) ?? null;
   }
 
-  diff(id: string, repairId: string): Clipped {
+  diff(id: string, repairId: string): string {
     return diffOf(this.watches.get(id), repairId);
   }
 
@@ -264,9 +258,9 @@ export class Supervisor {
     const daily = listed.find(({ phase }) => phase?.reason === "daily_limit")?.phase;
     const { pause } = watches.limits;
     const local = listed.flatMap((watch) => this.#settingsOf(watch).problems);
-    const all = [...watches.damaged, ...problems, ...local, ...adder.problems, this.notifier.problem ?? []];
+    const all = [...watches.damaged, ...problems, ...local, ...adder.problems, this.#notifier.problem ?? []];
     return {
-      ...{ version: edition.version, simulated, model, maxWatches: MAX_WATCHES, mergeGate: settings.mergeGate },
+      ...{ version: edition.version, simulated, model, mergeGate: settings.mergeGate },
       startCommand: command,
       today: { repairs: count, allowed: settings.maxDailyRepairs, cost, maxCost: settings.maxDailyCost },
       rateLimit: limits.sort((a, b) => a.remaining - b.remaining)[0],
@@ -290,7 +284,7 @@ export class Supervisor {
     this.#awake.set(this.watches.listed.some(isBusy));
     // Pi's footer reads the counts from a file, which still speaks after this process has died.
     const working = this.watches.listed.filter(({ phase }) => phase?.kind === "working");
-    const text = JSON.stringify({ ...this.counts(), repairing: working.map(({ record }) => prKey(record.ref)) });
+    const text = JSON.stringify({ ...this.#counts(), repairing: working.map(({ record }) => prKey(record.ref)) });
     if (text !== this.#tallied) writePrivate(supervisorPaths(this.#start.agentDir).counts, text);
     this.#tallied = text;
   }

@@ -1,7 +1,7 @@
 // What the page shows. Every time is in epoch ms, and every text may come from outside: render it as text.
 import type { Hold } from "../core/gate/holds.ts";
 import type { Check } from "../core/readiness/checks.ts";
-import type { ItemId, Status } from "../core/readiness/status.ts";
+import type { Status } from "../core/readiness/status.ts";
 import type { ModelChoice } from "../core/repair/repairer.ts";
 import type { Group } from "../core/watch/groups.ts";
 import type { NeedReason, WaitReason } from "../core/watch/phase.ts";
@@ -34,8 +34,6 @@ export interface Row {
   willMerge?: boolean;
   /** Switching `--merge` on could merge it without further ado. */
   mergesAtOnce?: boolean;
-  /** The first open item of the last reading. */
-  blocker?: ItemId;
   /** The last reading found it merged. */
   merged?: boolean;
   /** The commit that was last read, which Merge is pinned to. */
@@ -53,8 +51,8 @@ export interface Row {
   /** The last change worth telling of. It outlasts a passing fault, so that nothing is told twice. */
   told?: string;
   options: Options;
-  /** The head, where Allow would let the watch change it or release its holds. */
-  allow?: string;
+  /** What to send for Allow, where that would let the watch change the head or release its holds. */
+  allow?: { head: string; grant: string };
   /** Work in the worktree that GitHub does not have, in words. A removed watch stays listed until it is discarded. */
   heldWork?: string;
   addedAt: number;
@@ -86,7 +84,6 @@ export interface Header {
   mergeGate: boolean;
   /** What shows this page's address again. */
   startCommand: string;
-  maxWatches: number;
 }
 
 export type Following = Options & { scope: Scope };
@@ -162,7 +159,7 @@ export interface Thread {
   isOutdated: boolean;
   author?: string;
   /** The opening comment, as Markdown. */
-  body: Clipped;
+  body: string;
   replies: number;
 }
 
@@ -172,24 +169,19 @@ export interface Merged {
   text: string;
 }
 
-/** Text of bounded size. Where `omitted` characters are left out, `text` says so in their place. */
-export interface Clipped {
-  text: string;
-  omitted: number;
-}
-
+/** Each text is of bounded size, and says where characters were left out. */
 export type Entry = {
   /** Unique in the transcript, and the same in a page and in the stream. */
   key: string;
   at?: number;
 } & (
-  | { kind: "prompt" | "reply" | "thinking"; body: Clipped }
-  /** `summary` is one line, such as the command or the path. `input` is the command, or the arguments as JSON. */
-  | { kind: "call"; callId: string; tool: string; summary: string; input: Clipped }
+  | { kind: "prompt" | "reply" | "thinking"; body: string }
+  /** `summary` is one line, such as the command or the path. `input` is the command, or the arguments by name. */
+  | { kind: "call"; callId: string; tool: string; summary: string; input: string }
   /** Its call may be on an earlier page. Each line of `diff` starts with "+", "-" or a space. */
-  | { kind: "result"; callId: string; tool: string; isError: boolean; output: Clipped; diff?: Clipped }
+  | { kind: "result"; callId: string; tool: string; isError: boolean; output: string; diff?: string }
   /** A compaction, a change of model, a provider's error, or a line that could not be shown. */
-  | { kind: "note"; text: string; isError: boolean; body?: Clipped }
+  | { kind: "note"; text: string; isError: boolean; body?: string }
 );
 
 /** The entries of the session file's whole lines from byte `start` to byte `end`. */

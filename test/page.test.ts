@@ -93,7 +93,6 @@ describe("a patch", () => {
     ["diff --git a/a b/c.txt b/a b/c.txt", "a b/c.txt"],
     [String.raw`diff --git "a/donn\303\251es \346\227\245.txt" "b/donn\303\251es \346\227\245.txt"`, "données 日.txt"],
     [String.raw`diff --git "a/日\"\\101\t" "b/日\"\\101\t"`, '日"\\101\t'],
-    ["diff --git a/old b/a new one\nrename from old\nrename to a new one", "a new one"],
     ["diff --cc src/both.ts", "src/both.ts"],
   ])("names the file of %s", (header, name) => {
     expect(partsOf(`${header}\n`)).toMatchObject([{ name }]);

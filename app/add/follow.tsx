@@ -102,7 +102,7 @@ export function Follow({ list, onClose }: { list: List; onClose: () => void }): 
           Stop following
         </Button>
       ) : (
-        <Button disabled={isPending} onClick={() => addOnce.mutate(request, closing(""))}>
+        <Button disabled={isPending} onClick={() => addOnce.mutate({ ...request, onlyNew: true }, closing(""))}>
           Add them only once
         </Button>
       )}

@@ -181,7 +181,7 @@ const ALLOWS: Partial<Record<NonNullable<Row["reason"]>, string>> = {
 };
 
 export function Allow(asked: Asked): ReactNode {
-  const [{ id, url, options, holds, reason, allow: head = "" }] = asked.rows;
+  const [{ id, url, options, holds, reason, allow: { head = "", grant = "" } = {} }] = asked.rows;
   const allow = useMutation(useTRPC().watches.allow.mutationOptions({ onSuccess: asked.onClose }));
   const change = reason && ALLOWS[reason];
   return (
@@ -191,7 +191,7 @@ export function Allow(asked: Asked): ReactNode {
       focus="cancel"
       about={`${change ?? "This commit is then merged as soon as it is ready."} A later push by someone else is not covered.`}
       request={allow}
-      onSubmit={() => allow.mutateAsync({ id, head })}
+      onSubmit={() => allow.mutateAsync({ id, head, grant })}
     >
       {holds.length > 0 && <HoldsPassed holds={holds} intro="This releases:" />}
       <p>

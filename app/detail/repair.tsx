@@ -23,10 +23,9 @@ const BLOCKERS: Record<Blocker, string> = {
 function Changes({ id, repair }: { id: string; repair: Repair }): ReactNode {
   const { data, error } = useQuery(useTRPC().watch.diff.queryOptions({ id, repairId: repair.id }));
   if (error) return <Failure text={error.message} />;
-  if (!data) return <Hint>Loading…</Hint>;
-  if (!data.text && repair.files.length === 0)
-    return <Hint>It changed nothing beyond what came in with the base.</Hint>;
-  return <Patch text={data.text} files={repair.files} />;
+  if (data === undefined) return <Hint>Loading…</Hint>;
+  if (!data && repair.files.length === 0) return <Hint>It changed nothing beyond what came in with the base.</Hint>;
+  return <Patch text={data} files={repair.files} />;
 }
 
 const STATES: Record<RepairState, [label: string, color: string]> = {

@@ -86,7 +86,7 @@ function Some({ row, resolved }: { row: Row; resolved: boolean }): ReactNode {
     .filter((thread) => thread.isResolved === resolved)
     .sort((a, b) => ORDER.indexOf(a.severity) - ORDER.indexOf(b.severity));
   return threads.length > 0 ? (
-    threads.map((thread) => <RemarkView key={thread.id} remark={thread} text={thread.body.text} />)
+    threads.map((thread) => <RemarkView key={thread.id} remark={thread} text={thread.body} />)
   ) : (
     <Hint>None.</Hint>
   );

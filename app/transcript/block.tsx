@@ -28,13 +28,13 @@ function ToolView({ tool: { call, result }, live, ...folding }: Folding & { tool
   return (
     <div className="card bg-sunken">
       <HeldFold summary={summary} {...folding}>
-        {call && !result?.diff && <pre className="listing px-3 py-2">{call.input.text}</pre>}
+        {call && !result?.diff && <pre className="listing px-3 py-2">{call.input}</pre>}
         {result && (
           <div className="bg-page py-2">
             {result.diff ? (
-              <Diff text={result.diff.text} />
+              <Diff text={result.diff} />
             ) : (
-              <pre className="listing bidi px-3 text-soft">{result.output.text || "No output."}</pre>
+              <pre className="listing bidi px-3 text-soft">{result.output || "No output."}</pre>
             )}
           </div>
         )}
@@ -89,21 +89,21 @@ export function BlockView({ block, live, ...folding }: Folding & { block: Block;
     case "tool":
       return <ToolView tool={block} live={live} {...folding} />;
     case "reply":
-      return <Reply text={block.body.text} {...folding} />;
+      return <Reply text={block.body} {...folding} />;
     case "prompt":
       return (
         <Aside
           label="Prompt"
-          text={block.body.text}
+          text={block.body}
           at={block.at}
           className="mt-2 border-accent/25 bg-chosen"
           {...folding}
         />
       );
     case "thinking":
-      return <Aside label="Thinking" text={block.body.text} className="border-dashed" {...folding} />;
+      return <Aside label="Thinking" text={block.body} className="border-dashed" {...folding} />;
     case "note":
-      if (block.body) return <Aside label={block.text} text={block.body.text} className="border-dashed" {...folding} />;
+      if (block.body) return <Aside label={block.text} text={block.body} className="border-dashed" {...folding} />;
       return (
         <p className={`text-center text-xs wrap-anywhere ${block.isError ? "text-red" : "text-soft"}`}>{block.text}</p>
       );

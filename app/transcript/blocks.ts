@@ -30,5 +30,5 @@ const SHORT_DIFF = 2000;
 /** An edit is what the reader came for, unless it would fill the screen. */
 export function startsOpen(block: Block): boolean {
   const diff = block.kind === "tool" ? block.result?.diff : undefined;
-  return diff !== undefined && diff.text.length <= SHORT_DIFF;
+  return diff !== undefined && diff.length <= SHORT_DIFF;
 }

@@ -40,9 +40,7 @@ function unquoted(path: string): string {
   });
 }
 
-function pathOf(header: string, preamble: string): string {
-  const moved = /^(?:rename|copy) to (.*)/m.exec(preamble)?.[1];
-  if (moved) return unquoted(moved);
+function pathOf(header: string): string {
   const [, format, paths = ""] = /^diff --(\w+) (.*)/.exec(header) ?? [];
   // "a/PATH b/PATH" can only be split in the middle, since a path may itself hold " b/".
   return format === "git" ? unquoted(paths.slice((paths.length + 1) / 2)).slice("b/".length) : unquoted(paths);
@@ -56,7 +54,7 @@ function partOf(text: string): PatchPart {
   const rest = lines.join("\n");
   const [preamble = ""] = rest.split(/^@@/m, 1);
   const body = preamble.replace(/^(?:index |--- |\+\+\+ ).*\n?/gm, "") + rest.slice(preamble.length);
-  return { kind: "file", name: pathOf(header, preamble), body };
+  return { kind: "file", name: pathOf(header), body };
 }
 
 export function partsOf(patch: string): PatchPart[] {

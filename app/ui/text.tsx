@@ -3,11 +3,11 @@ import type { ReactNode } from "react";
 import { type Named, nameOf, repositoryOf } from "./format.ts";
 
 /** Anything but a web address stays text. */
-export function Link(props: { href?: string; className?: string; label?: string; children?: ReactNode }): ReactNode {
-  const { href = "", className = "", label, children } = props;
+export function Link(props: { href?: string; className?: string; children?: ReactNode }): ReactNode {
+  const { href = "", className = "", children } = props;
   if (!/^https?:\/\//i.test(href)) return <span className={className}>{children}</span>;
   return (
-    <a href={href} target="_blank" rel="noreferrer" aria-label={label} className={`hover:underline ${className}`}>
+    <a href={href} target="_blank" rel="noreferrer" className={`hover:underline ${className}`}>
       {children}
     </a>
   );

@@ -84,7 +84,7 @@ export async function drive({
     false,
   )) {
     if (watch instanceof Error) throw watch;
-    await watches.control(watch, () => watch.add("person", { merge }, {}));
+    await watches.control(watch, () => watch.add({ by: "person", options: { merge } }));
   }
   return () => watches.close();
 }

@@ -36,12 +36,12 @@ export async function allow(args: string[], usage: string): Promise<number> {
   }
   const { api, id, name } = await findWatch(shell(usage), positionals[0], false);
   const row = (await api.watches.list.query()).rows.find((row) => row.id === id);
-  const head = row?.allow;
-  if (!head) throw new Error(`Nothing of ${name} waits to be allowed. Its state: ${row?.text}`);
+  if (!row?.allow) throw new Error(`Nothing of ${name} waits to be allowed. Its state: ${row?.text}`);
+  const { head } = row.allow;
   if (wanted && !head.startsWith(wanted)) {
     throw new Error(`The head of ${name} is now ${shortOid(head)}. Look at the new commits, then allow that.`);
   }
-  await api.watches.allow.mutate({ id, head });
+  await api.watches.allow.mutate({ id, ...row.allow });
   console.log(`Allowed ${shortOid(head)} of ${name}. It was waiting for this: ${row.brief}`);
   return 0;
 }

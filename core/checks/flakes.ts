@@ -1,9 +1,9 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
-import { ifPresent, parseJson, readText, writePrivate } from "../files.ts";
+import { ifPresent, readJson, writePrivate } from "../files.ts";
 import { stateDir } from "../paths.ts";
-import { type RepoRef, repoKey } from "../pr.ts";
+import { type RepoRef, repoKey, slugOf } from "../pr.ts";
 import { kindOf } from "./lines.ts";
 
 const WEEK_MS = 7 * 24 * 60 * 60_000;
@@ -39,7 +39,7 @@ const fileOf = (agentDir: string, repo: RepoRef) => join(folderOf(agentDir), `${
 
 /** Those of the last week. A damaged file holds none, which costs at most the turns that find them again. */
 function read(file: string): Stored[] {
-  const stored = z.array(Stored).safeParse(parseJson(readText(file) ?? "")).data ?? [];
+  const stored = z.array(Stored).safeParse(readJson(file)).data ?? [];
   return stored.filter(({ lastAt }) => Date.now() - lastAt < WEEK_MS);
 }
 
@@ -74,7 +74,7 @@ export function rememberFlake(agentDir: string, repo: RepoRef, failed: Failed, c
   const known = explaining(flakes, failed);
   if (!known.length) {
     const { name, errors, tests } = failed;
-    const place = { host: repo.host, repository: `${repo.owner}/${repo.repo}` };
+    const place = { host: repo.host, repository: slugOf(repo) };
     known.push({ name, errors, tests, ...place, times: 0, reruns: 0, turns: 0, dollars: 0, lastAt: 0 });
     flakes.push(...known);
   }

@@ -11,11 +11,13 @@ import type { MergeContext } from "./context.ts";
 export interface Hold {
   reason: "marker" | "stack" | "dequeued" | "reviewing" | "finding" | "dismissed" | "optional_check" | "flagged";
   text: string;
+  /** The findings' ids or the checks' names. Allow releases these, and none that come later. */
+  ids?: string[];
 }
 
 const named = (labels: string[]) => listOf([...new Set(labels)].map((label) => ({ label: oneLine(label, 120) })));
-const holdIf = (labels: string[], reason: Hold["reason"], text: (names: string) => string): Hold[] =>
-  labels.length ? [{ reason, text: text(named(labels)) }] : [];
+const holdIf = (labels: string[], reason: Hold["reason"], text: (names: string) => string, ids?: string[]): Hold[] =>
+  labels.length ? [{ reason, text: text(named(labels)), ids }] : [];
 
 /** What only a change on GitHub releases. */
 export function standingHolds({ marker, parent }: MergeContext): Hold[] {
@@ -37,14 +39,15 @@ export function repairHolds(flagged: string[], { dismissed }: Feedback): Hold[] 
 /** What reviewers and optional checks have found wrong. */
 export function findingHolds(findings: Finding[], failing: Check[]): Hold[] {
   const titles = findings.map(({ severity, author, title }) => `${severity} by ${author}: ${title}`);
-  const names = failing.map(({ name }) => name);
+  const [ids, names] = [findings.map(({ id }) => id), failing.map(({ name }) => name)];
   return [
-    ...holdIf(titles, "finding", (it) => `a review has a finding outside its threads (${it})`),
+    ...holdIf(titles, "finding", (it) => `a review has a finding outside its threads (${it})`, ids),
     ...holdIf(
       names,
       "optional_check",
       (it) =>
         `an optional check fails here and not on the base (${it}), which the ignoreChecks setting can ignore for good`,
+      names,
     ),
   ];
 }

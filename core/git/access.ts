@@ -3,27 +3,11 @@ import { isAbsolute, join, resolve } from "node:path";
 import { run } from "../exec.ts";
 import { type RepoRef, repoKey, repoUrl } from "../pr.ts";
 import type { Facts } from "../readiness/facts.ts";
-import { parseRemote } from "./branch.ts";
+import { listRemotes, type NamedRemote } from "./branch.ts";
 import type { Config, Git } from "./git.ts";
 
 // Nothing here can hold a token, as url.*, http.* and credential.* can.
 const BORROWED = "^(user|author|committer|gpg|filter\\.lfs)\\.|^commit\\.gpgsign$|^core\\.(sshcommand|hookspath)$";
-
-export interface NamedRemote {
-  name: string;
-  url: string;
-  pushes: boolean;
-  repo?: RepoRef;
-}
-
-export async function listRemotes(git: Git): Promise<NamedRemote[]> {
-  const lines = (await git.ask("remote", "-v"))?.matchAll(/^(.+)\t(.+) \((fetch|push)\)/gm) ?? [];
-  return Promise.all(
-    [...lines].map(async ([, name = "", url = "", use]) => {
-      return { name, url, pushes: use === "push", repo: await parseRemote(url, git.env) };
-    }),
-  );
-}
 
 export function leadsTo({ repo }: NamedRemote, other: RepoRef): boolean {
   return repo !== undefined && repoKey(repo) === repoKey(other);
@@ -31,7 +15,7 @@ export function leadsTo({ repo }: NamedRemote, other: RepoRef): boolean {
 
 /** The checkout's remotes. One that reaches the PR's repository by a former name, which GitHub redirects, gets its present one. */
 export async function remotesFor(git: Git, { ref, head }: Facts): Promise<NamedRemote[]> {
-  const remotes = await listRemotes(git);
+  const remotes = await listRemotes(git.cwd, git.env);
   if (remotes.some((remote) => leadsTo(remote, ref))) return remotes;
   for (const remote of remotes) {
     const { repo, url, pushes } = remote;

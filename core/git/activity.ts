@@ -5,7 +5,8 @@ import type { Env } from "../paths.ts";
 import { repoKey } from "../pr.ts";
 import type { Facts } from "../readiness/facts.ts";
 import { oneLine, plural } from "../text.ts";
-import { leadsTo, listRemotes } from "./access.ts";
+import { leadsTo } from "./access.ts";
+import { listRemotes } from "./branch.ts";
 import { checkoutOf } from "./checkouts.ts";
 import { Git } from "./git.ts";
 
@@ -15,7 +16,7 @@ const RECENT_MS = 3_600_000;
 async function branchesFor(git: Git, { ref, head, base }: Facts): Promise<string[]> {
   const [lines, remotes] = await Promise.all([
     git.list("for-each-ref", "--format=%(refname) %(upstream:remotename) %(upstream:remoteref)", "refs/heads"),
-    listRemotes(git),
+    listRemotes(git.cwd, git.env),
   ]);
   const name = `refs/heads/${head.name}`;
   const isFork = repoKey({ ...ref, ...head.repository }) !== repoKey(ref);

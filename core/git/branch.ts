@@ -4,6 +4,13 @@ import { run } from "../exec.ts";
 import type { Env } from "../paths.ts";
 import type { RepoRef } from "../pr.ts";
 
+export interface NamedRemote {
+  name: string;
+  url: string;
+  pushes: boolean;
+  repo?: RepoRef;
+}
+
 interface Remote extends RepoRef {
   name: string;
 }
@@ -53,17 +60,24 @@ async function parseRepo(text: string, host: string, env: Env): Promise<RepoRef 
   return parseRemote(text.includes(":") ? text : `https://${text.split("/").length > 2 ? "" : `${host}/`}${text}`, env);
 }
 
-export async function readRemotes(cwd: string, env: Env): Promise<Remote[]> {
-  const { stdout: listing } = await run("git", ["remote", "-v"], { cwd, env: { ...env, LC_ALL: "C" } });
-  const lines = new Set(listing.split("\n").map((line) => line.replace(/ \((fetch|push)\).*$/, "")));
-  const remotes = await Promise.all(
-    [...lines].filter(Boolean).map(async (line) => {
-      const [name = "", url = ""] = line.split("\t");
-      const repo = await parseRemote(url, env);
-      return repo ? [{ ...repo, name }] : [];
+/** Each remote twice: for fetching, and then for pushing. */
+export async function listRemotes(cwd: string, env: Env): Promise<NamedRemote[]> {
+  const { stdout } = await run("git", ["remote", "-v"], { cwd, env: { ...env, LC_ALL: "C" } });
+  const repos = new Map<string, Promise<RepoRef | undefined>>();
+  return Promise.all(
+    [...stdout.matchAll(/^(.+)\t(.+) \((fetch|push)\)/gm)].map(async ([, name = "", url = "", use]) => {
+      // An SSH alias takes a process to resolve.
+      repos.set(url, repos.get(url) ?? parseRemote(url, env));
+      return { name, url, pushes: use === "push", repo: await repos.get(url) };
     }),
   );
-  return remotes.flat().sort((a, b) => REMOTE_ORDER.indexOf(b.name) - REMOTE_ORDER.indexOf(a.name));
+}
+
+export async function readRemotes(cwd: string, env: Env): Promise<Remote[]> {
+  const distinct = new Map((await listRemotes(cwd, env)).map((remote) => [`${remote.name} ${remote.url}`, remote]));
+  return [...distinct.values()]
+    .flatMap(({ name, repo }) => (repo ? { ...repo, name } : []))
+    .sort((a, b) => REMOTE_ORDER.indexOf(b.name) - REMOTE_ORDER.indexOf(a.name));
 }
 
 export async function readBranch(cwd: string, env: Env): Promise<Branch | NoBranch> {

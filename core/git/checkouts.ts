@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, resolve, sep } from "node:path";
 import * as z from "zod";
-import { ifPresent, parseJson, readText, writePrivate } from "../files.ts";
+import { ifPresent, readJson, readText, writePrivate } from "../files.ts";
 import { stateDir } from "../paths.ts";
 import { type RepoRef, repoKey } from "../pr.ts";
 import {
@@ -44,7 +44,7 @@ function fileOf(agentDir: string, repo: RepoRef): string {
 }
 
 function load(agentDir: string, repo: RepoRef): Stored | undefined {
-  return Stored.safeParse(parseJson(readText(fileOf(agentDir, repo)) ?? "")).data;
+  return Stored.safeParse(readJson(fileOf(agentDir, repo))).data;
 }
 
 function save(agentDir: string, repo: RepoRef, stored: Stored): void {

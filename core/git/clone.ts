@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { findProgram, portableEnv } from "../env.ts";
 import { ifPresent, writePrivate } from "../files.ts";
 import type { Env, WatchPaths } from "../paths.ts";
+import { slugOf } from "../pr.ts";
 import type { Facts } from "../readiness/facts.ts";
 import { messageOf, shortOid } from "../text.ts";
 import { borrowConfig, borrowHooks, configText, ghCredentials, remotesFor, urlStyle } from "./access.ts";
@@ -134,7 +135,7 @@ async function checkOut(git: Git, { branch, remote }: LocalBranch): Promise<void
  * of files until they are needed, and borrows no objects from the user's checkout, which can be pruned or deleted.
  */
 async function clone({ paths, local, baseUrl, facts, progress }: Plan): Promise<void> {
-  progress?.(`Cloning ${facts.ref.owner}/${facts.ref.repo}`);
+  progress?.(`Cloning ${slugOf(facts.ref)}`);
   const partial = `${paths.worktree}.partial`;
   await rm(partial, { recursive: true, force: true });
   const flags = ["--quiet", "--filter=blob:none", "--no-checkout", "--origin=origin"];

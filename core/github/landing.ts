@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { PrRef, RepoRef } from "../pr.ts";
+import { type PrRef, type RepoRef, slugOf } from "../pr.ts";
 import type { CallOptions, GitHub } from "./client.ts";
 import { GitHubFault } from "./fault.ts";
 import { PAGE_INFO, PageInfo, readAll } from "./paging.ts";
@@ -45,7 +45,7 @@ export async function pullsLandingOn(
     isDefault = repository.defaultBranchRef?.name === branch;
     return repository.pullRequests;
   };
-  const pulls = await readAll({ noun: `open pull requests in ${repo.owner}/${repo.repo}`, max: MAX_PULLS, read });
+  const pulls = await readAll({ noun: `open pull requests in ${slugOf(repo)}`, max: MAX_PULLS, read });
   // A PR from the branch itself is updated by the change, and not merged.
   return pulls.filter(
     (pull) => (isDefault || pull.baseRefName === branch) && (pull.isCrossRepository || pull.headRefName !== branch),

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import * as z from "zod";
-import { parseJson, readText } from "../files.ts";
+import { readJson } from "../files.ts";
 import { holderOf } from "../lock.ts";
 import { stateDir } from "../paths.ts";
 
@@ -50,12 +50,12 @@ export type Address = z.infer<typeof Address>;
 
 /** What the last supervisor wrote, whether or not it still runs. */
 export function lastAddress(agentDir: string): Address | undefined {
-  return Address.safeParse(parseJson(readText(supervisorPaths(agentDir).address) ?? "")).data;
+  return Address.safeParse(readJson(supervisorPaths(agentDir).address)).data;
 }
 
 /** The port and token of the last `merge-ready serve`. */
 export function serviceAddress(agentDir: string): Pick<Address, "port" | "token"> | undefined {
-  const kept = parseJson(readText(supervisorPaths(agentDir).service) ?? "");
+  const kept = readJson(supervisorPaths(agentDir).service);
   return Address.pick({ port: true, token: true }).safeParse(kept).data;
 }
 
@@ -78,7 +78,7 @@ export type WatchCounts = z.infer<typeof WatchCounts>;
 /** How the supervisor's watches stand, with no request. Those of a supervisor that is gone are stale. */
 export function readCounts(agentDir: string): Omit<WatchCounts, "live"> {
   const paths = supervisorPaths(agentDir);
-  const counts = WatchCounts.safeParse(parseJson(readText(paths.counts) ?? "")).data;
+  const counts = WatchCounts.safeParse(readJson(paths.counts)).data;
   if (!counts?.live) return { needsYou: 0, stale: counts?.stale ?? 0 };
   return holderOf(paths.running) ? counts : { needsYou: 0, stale: counts.stale + counts.live };
 }

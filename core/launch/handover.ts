@@ -31,7 +31,7 @@ export const Start = z.object({
 });
 export type Start = z.infer<typeof Start>;
 
-/** `env` without what marks an agent's shell or a repair, which must not follow into every later repair. */
+/** `env` without this package's own marks of a Pi or a repair, which must not follow into every later repair. */
 function unmarked(env: Env): Record<string, string> {
   const entries = Object.entries(withoutShims(env));
   return Object.fromEntries(

@@ -3,7 +3,7 @@ import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import { within } from "../deadline.ts";
-import { parseJson, readText } from "../files.ts";
+import { parseJson, readJson } from "../files.ts";
 import type { GitHub } from "../github/client.ts";
 import { type Env, expandHome, type WatchPaths } from "../paths.ts";
 import {
@@ -45,7 +45,7 @@ interface ChildOptions {
 function projectSetup(project: string | undefined, env: Env): { flags: string[]; env: Env } {
   if (!project) return { flags: [], env: {} };
   const folder = join(project, ".pi");
-  const settings = PiSettings.safeParse(parseJson(readText(join(folder, "settings.json")) ?? "")).data;
+  const settings = PiSettings.safeParse(readJson(join(folder, "settings.json"))).data;
   const { shellCommandPrefix, shellPath, skills = [] } = settings ?? {};
   const paths = ["skills", "../.agents/skills", ...skills].map((path) => resolve(folder, expandHome(path, env)));
   return {

@@ -6,7 +6,7 @@ import * as z from "zod";
 import { within } from "../deadline.ts";
 import { findProgram, portableEnv } from "../env.ts";
 import { run } from "../exec.ts";
-import { makePrivateDir, parseJson, readText } from "../files.ts";
+import { makePrivateDir, readJson } from "../files.ts";
 import { agentDirOf, type Env, packageRoot, stateDir } from "../paths.ts";
 import { messageOf } from "../text.ts";
 import { GUARD_COMMAND } from "./agent.ts";
@@ -40,7 +40,7 @@ const Manifest = z.object({ name: z.string().endsWith("/pi-coding-agent"), versi
 /** The version of the Pi package that holds `script`, if one does. */
 export function piVersionAt(script: string): string | undefined {
   for (let folder = dirname(script); folder !== dirname(folder); folder = dirname(folder)) {
-    const manifest = Manifest.safeParse(parseJson(readText(join(folder, "package.json")) ?? "")).data;
+    const manifest = Manifest.safeParse(readJson(join(folder, "package.json"))).data;
     if (manifest || basename(folder) === "node_modules") return manifest?.version;
   }
   return undefined;
@@ -95,7 +95,7 @@ async function startOnce(launcher: Launcher, start: Start, signal?: AbortSignal)
       ]),
   ).catch((error) => pi.stop().then(() => Promise.reject(error)));
   const usable = models.find(({ provider, id }) => provider === model?.provider && id === model.id);
-  const stored = Object.keys(parseJson(readText(join(launcher.agentDir, "auth.json")) ?? "") ?? {});
+  const stored = Object.keys(readJson(join(launcher.agentDir, "auth.json")) ?? {});
   const wanted = stored.filter((name) => !start.model || name === start.model.provider);
   return {
     pi,

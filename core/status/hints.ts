@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import * as z from "zod";
-import { parseJson, readText, writePrivate } from "../files.ts";
+import { readJson, writePrivate } from "../files.ts";
 import { stateDir } from "../paths.ts";
 import { type PrRef, parsePrUrl, prUrl } from "../pr.ts";
 
@@ -38,6 +38,6 @@ export class Hints {
   }
 
   #read(): Record<string, string> {
-    return Stored.catch({}).parse(parseJson(readText(this.#path) ?? ""));
+    return Stored.catch({}).parse(readJson(this.#path));
   }
 }

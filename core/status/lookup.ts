@@ -3,7 +3,7 @@ import type { Branch } from "../git/branch.ts";
 import type { PartialReply } from "../github/client.ts";
 import { graphqlFault, outage } from "../github/fault.ts";
 import type { Query } from "../github/query.ts";
-import { type PrRef, parsePrUrl, type RepoRef, repoKey } from "../pr.ts";
+import { type PrRef, parsePrUrl, type RepoRef, repoKey, slugOf } from "../pr.ts";
 
 const MAX_REPOSITORIES = 12;
 const PULL = "nodes{url state headRefName headRefOid headRepository{nameWithOwner}}";
@@ -107,7 +107,7 @@ export class Lookup {
     const open =
       ranked.map((matches) => matches.filter((match) => match.isOpen)).find((matches) => matches.length) ?? [];
     const chosen = this.#branch.chosenBase && found.get(repoKey(this.#branch.chosenBase))?.nameWithOwner;
-    const intoChosen = open.filter(({ ref }) => `${ref.owner}/${ref.repo}` === chosen);
+    const intoChosen = open.filter(({ ref }) => slugOf(ref) === chosen);
     if (open.length) return intoChosen.length ? intoChosen : open;
 
     // Only these remotes can hold the PR. Another that cannot be read, such as a deleted fork, is no fault.

@@ -69,7 +69,7 @@ function judgeRepairs({ store, facts }: StepContext, reading: Reading): void {
   store.save({ unjudged: store.record.unjudged.filter(({ cleared }) => cleared === undefined) });
 }
 
-/** Allow releases what there was to see when it was given. What is found later holds the merge again. */
+/** `--allow` names no holds, so it releases those that the next reading finds. What comes later holds the merge again. */
 async function noteReleased({ github, agentDir, store, facts, signal }: StepContext): Promise<void> {
   const { record } = store;
   if (record.released || !facts.checks || facts.state !== "OPEN" || !isAllowed(record, facts.head.oid)) return;

@@ -52,7 +52,13 @@ const Attempt = z.object({
 export type Attempt = z.infer<typeof Attempt>;
 
 /** Something that GitHub was asked to do to a head. */
-const Request = z.object({ head: z.string(), at: z.number(), refused: z.string().optional() });
+const Request = z.object({
+  head: z.string(),
+  at: z.number(),
+  refused: z.string().optional(),
+  /** Set until GitHub has answered. After a crash it stays, and the request may never have been sent. */
+  isUnanswered: z.boolean().optional(),
+});
 export type Request = z.infer<typeof Request>;
 const requests = z.array(Request).default([]);
 
@@ -142,7 +148,7 @@ export const WatchRecord = z.object({
   /** Heads whose holds the user released, in full or by their first 7 or more digits, and when they last did. */
   allowed: z.array(z.string()).default([]),
   allowedAt: z.number().optional(),
-  /** The findings' ids and the optional checks' names that the last Allow released. The reading after it fills this in. */
+  /** The findings' ids and the optional checks' names that Allow has released. After `--allow`, the next reading sets it. */
   released: z.array(z.string()).optional(),
   /** Heads that the user lets the watch change, although it would not by itself. This releases no hold. */
   changeable: z.array(z.string()).default([]),

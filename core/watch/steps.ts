@@ -47,7 +47,7 @@ async function request<K extends Counted>(
 ): Promise<string | undefined> {
   const before = store.record.counts[list];
   const entry = { head: facts.head.oid, at: Date.now(), ...more };
-  store.count({ [list]: [...before, entry] });
+  store.count({ [list]: [...before, { ...entry, isUnanswered: true }] });
   try {
     await send();
   } catch (error) {
@@ -58,6 +58,7 @@ async function request<K extends Counted>(
     store.log({ kind: "action", text: `${text}, and GitHub refused. ${refused}` });
     return refused;
   }
+  store.count({ [list]: [...before, entry] });
   store.log({ kind: "action", text });
 }
 

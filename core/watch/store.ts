@@ -1,7 +1,7 @@
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { ifPresent, parseJson, readText, writePrivate } from "../files.ts";
+import { ifPresent, parseJson, readJson, readText, writePrivate } from "../files.ts";
 import { appendLine, readLines } from "../jsonl.ts";
 import { takeLock } from "../lock.ts";
 import { stateDir, type WatchPaths, watchPaths } from "../paths.ts";
@@ -30,7 +30,7 @@ export function readRecord({ record: path }: WatchPaths): WatchRecord | undefine
 export function readRecords(agentDir: string): { id: string; paths: WatchPaths; record: WatchRecord }[] {
   return watchIds(agentDir).flatMap((id) => {
     const paths = watchPaths(agentDir, id);
-    const record = WatchRecord.safeParse(parseJson(readText(paths.record) ?? "")).data;
+    const record = WatchRecord.safeParse(readJson(paths.record)).data;
     return record ? [{ id, paths, record }] : [];
   });
 }

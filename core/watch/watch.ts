@@ -7,44 +7,24 @@ import type { WatchPaths } from "../paths.ts";
 import type { Polling } from "../poll/poller.ts";
 import { prName } from "../pr.ts";
 import type { Reading } from "../readiness/status.ts";
-import type { ModelChoice } from "../repair/repairer.ts";
 import { readStatus } from "../status/read.ts";
 import { oneLine, shortOid } from "../text.ts";
 import { CutOff, dropNote } from "./attempt.ts";
+import { type Addition, added, allowed, grantOf, noted, type Starting } from "./controls.ts";
 import { journal } from "./journal.ts";
 import { Loop, type Owner } from "./loop.ts";
 import { type Phase, plainPhase, traitsOf } from "./phase.ts";
 import { withAwaited } from "./policy/observe.ts";
 import type { Peer } from "./policy/situation.ts";
-import { Options, type WatchRecord } from "./record.ts";
+import type { Options, WatchRecord } from "./record.ts";
 import { arm } from "./steps.ts";
 import { Store } from "./store.ts";
 import type { Watches } from "./watches.ts";
-
-/** Only a person who names a PR brings back its stopped or removed watch. "mine" and "follow" add in bulk. */
-export type AddedBy = "person" | "agent" | "mine" | "follow";
 
 /** How a foreground watch runs. None of it is stored, since the supervisor may list the same PR with its own. */
 export interface Foreground {
   options: Options;
   account?: string;
-}
-
-const MAX_NOTE = 16_000;
-
-/** The user's own Stop or Remove still stands. One that only the closing of its PR ended does not. */
-function isStoppedByUser({ state, ended }: WatchRecord): boolean {
-  return state === "removed" || (ended ? !ended.wasActive : state === "stopped");
-}
-
-/** Why `by` may not start a watch that is not running. */
-export function objection(record: WatchRecord, by: AddedBy): string | undefined {
-  const { supervised, state, options } = record;
-  if (!supervised || by === "person") return undefined;
-  if (isStoppedByUser(record))
-    return `was ${state === "removed" ? state : "stopped"} by the user, who can add it again by its URL`;
-  const mayResume = state !== "active" || by === "mine" || (by === "agent" && !options.merge && !options.reviews);
-  return mayResume ? undefined : "is stale until the user resumes it";
 }
 
 /**
@@ -110,23 +90,9 @@ export class Watch implements Peer, Owner {
   }
 
   /** Puts it on the supervisor's list and starts it. On a running watch it only sets `options`. */
-  async add(by: AddedBy, options: Partial<Options>, start: { model?: ModelChoice; account?: string }): Promise<void> {
-    if (this.#running) return this.setOptions(options);
-    // A PR that a person names gets the options that they give, and no others.
-    const isAfresh = by === "person";
-    this.#start((record) => {
-      const refusal = objection(record, by);
-      if (refusal) throw new Error(`The watch of ${prName(record.ref)} ${refusal}.`);
-      // Options that a person once gave must not come back to life at the word of an agent, or of following.
-      const resumes = record.supervised && !record.ended && (record.state === "active" || record.state === "stopped");
-      const kept: Partial<WatchRecord> = resumes ? record : {};
-      return {
-        ...{ supervised: true, addedAt: kept.addedAt ?? Date.now(), model: kept.model ?? start.model },
-        account: (isAfresh ? undefined : kept.account) ?? start.account,
-        options: Options.parse({ ...(!isAfresh && kept.options), ...options }),
-        resets: isAfresh && record.state === "stopped",
-      };
-    });
+  async add(addition: Addition): Promise<void> {
+    if (this.#running) await this.setOptions(addition.options);
+    else this.#start((record) => added(record, addition, Date.now()));
   }
 
   /** Runs it beside the user's prompt. A person's start resets the counts, unless the last watch was killed. */
@@ -205,25 +171,18 @@ export class Watch implements Peer, Owner {
     }));
   }
 
-  /** Gives what the phase asks for. Leave to change a PR releases no hold that comes up later. */
-  async allow(head: string): Promise<void> {
+  /** Gives what the phase asks for, if that is still `grant`. */
+  async allow(head: string, grant: string): Promise<void> {
+    const { phase } = this;
     if (this.known?.facts?.head.oid !== head) {
       throw new Error(`${shortOid(head)} is not this PR's head any more. Look at the new commits, then allow those.`);
     }
-    if (this.phase?.kind === "working") throw new Error("A repair is running. Allow what it has done once it ends.");
-    const onlyChange = traitsOf(this.phase).remedy === "change";
-    await this.#edit(`Allowed ${shortOid(head)}`, ({ allowed, changeable, counts }) => {
-      if (onlyChange) return { changeable: [...changeable, head], told: undefined };
-      // A head that a person took out of the merge queue may go in again.
-      const merges = this.phase?.reason === "dequeued" ? [] : counts.merges;
-      return {
-        allowed: [...new Set([...allowed, head])],
-        allowedAt: Date.now(),
-        released: undefined,
-        counts: { ...counts, merges },
-        told: undefined,
-      };
-    });
+    if (!phase || grantOf(phase) !== grant) {
+      throw new Error(
+        `Nothing was allowed, since the PR has changed. Look again: ${phase?.brief ?? "it is not watched"}`,
+      );
+    }
+    await this.#edit(`Allowed ${shortOid(head)}`, (record) => allowed(record, phase, head, Date.now()));
   }
 
   /** Deletes the clone, if it still holds what the user was shown. */
@@ -300,7 +259,7 @@ export class Watch implements Peer, Owner {
   }
 
   /** A watch that does not run is still read now and then, to see its PR merge, close or reopen. */
-  follow(): void {
+  pollAtRest(): void {
     this.#pollAsNeeded();
   }
 
@@ -324,20 +283,10 @@ export class Watch implements Peer, Owner {
     this.#watches.onPhase(this);
   }
 
-  /** The record's note with `text` added. Throws if no turn could be given that. */
-  #noted({ note: earlier = "", ref }: WatchRecord, text: string): Partial<WatchRecord> {
-    const { settings, unreadable } = settingsFor(this.#watches.agentDir, ref);
-    if (!unreadable && settings.maxRepairs === 0) {
-      throw new Error(`Nothing was asked, since maxRepairs is 0 for ${prName(ref)}. Raise it, then ask again.`);
-    }
-    if (this.phase?.reason === "merge_queue") {
-      throw new Error(`Nothing was asked, since ${prName(ref)} is in the merge queue. Take it out, then ask again.`);
-    }
-    const note = `${earlier}\n\n${text.trim()}`.trim();
-    if (note.length <= MAX_NOTE) return { note, notedAt: Date.now(), told: undefined };
-    throw new Error(
-      `The agent already has ${earlier.length} characters waiting, and takes ${MAX_NOTE}. Nothing was added.`,
-    );
+  #noted(record: WatchRecord, text: string): Partial<WatchRecord> {
+    const { settings, unreadable } = settingsFor(this.#watches.agentDir, record.ref);
+    const maxRepairs = unreadable ? undefined : settings.maxRepairs;
+    return noted(record, text, { phase: this.phase, maxRepairs, now: Date.now() });
   }
 
   #newLoop(owner: Owner = this): Loop {
@@ -350,7 +299,7 @@ export class Watch implements Peer, Owner {
   }
 
   /** `prepare` sees the record as it is on disk, and gives its changes or throws. */
-  #start(prepare: (record: WatchRecord) => Partial<WatchRecord> & { resets?: boolean }): void {
+  #start(prepare: (record: WatchRecord) => Starting): void {
     const { store } = this;
     const unlock = store.lock(this.#watches.host.holder);
     try {

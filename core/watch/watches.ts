@@ -280,12 +280,10 @@ export class Watches {
     for (const watch of this.#all.values()) await free(watch).catch(() => {});
   }
 
-  /** Halts every watch, and gives the ids of those that were running. */
-  async close(): Promise<string[]> {
+  /** Halts every watch. */
+  async close(): Promise<void> {
     this.#closing.abort();
-    const running = this.all.filter(({ phase }) => phase);
-    await Promise.allSettled(running.map((watch) => watch.halt()));
-    return running.map(({ id }) => id);
+    await Promise.allSettled(this.all.map((watch) => watch.halt()));
   }
 
   /** A checkout's remote can still have a repository's old name, and the project's limits must apply all the same. */
@@ -316,7 +314,7 @@ export class Watches {
       if (!record) return false;
       const watch = new Watch(this, id, paths, record);
       this.#all.set(id, watch);
-      if (!this.isForeground) watch.follow();
+      if (!this.isForeground) watch.pollAtRest();
       return true;
     } catch (error) {
       this.#damaged.set(id, messageOf(error));

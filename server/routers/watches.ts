@@ -27,8 +27,6 @@ function onEach(control: (watch: Watch) => void | Promise<void>) {
 
 export const watches = router({
   list: procedure.query(({ ctx }) => ctx.supervisor.list()),
-  /** Cheap, for a hidden tab. */
-  counts: procedure.query(({ ctx }) => ctx.supervisor.counts()),
 
   add: procedure
     .input(HowToAdd.extend({ urls: Urls }))
@@ -59,8 +57,10 @@ export const watches = router({
     .input(One.extend({ text: Text.min(1, "Say what the agent is to do") }))
     .mutation(({ ctx, input }) => ctx.supervisor.watches.one(input.id, (watch) => watch.ask(input.text))),
   allow: procedure
-    .input(AtHead)
-    .mutation(({ ctx, input }) => ctx.supervisor.watches.one(input.id, (watch) => watch.allow(input.head))),
+    .input(AtHead.extend({ grant: z.string().max(200) }))
+    .mutation(({ ctx, input }) =>
+      ctx.supervisor.watches.one(input.id, (watch) => watch.allow(input.head, input.grant)),
+    ),
   /** Deletes the worktree. `fingerprint` is that of the work which the user was shown. */
   discard: procedure
     .input(One.extend({ fingerprint: z.string().max(200) }))
@@ -92,7 +92,9 @@ const InScope = HowToAdd.extend({ scope: Scope.prefault({}) });
 /** The user's own open PRs. Adding them all, once or by following, leaves out those that the user removed or stopped. */
 export const mine = router({
   list: procedure.query(({ ctx }) => ctx.supervisor.adder.listMine()),
-  add: procedure.input(InScope).mutation(({ ctx, input }) => ctx.supervisor.adder.addMine(input)),
+  add: procedure
+    .input(InScope.extend({ onlyNew: z.boolean().optional() }))
+    .mutation(({ ctx, input }) => ctx.supervisor.adder.addMine(input)),
   setOptions: procedure
     .input(z.object({ options: SomeOptions }))
     .mutation(({ ctx, input }) => ctx.supervisor.setFollowingOptions(input.options)),

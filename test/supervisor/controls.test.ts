@@ -2,6 +2,7 @@ import { appendFileSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { EventSource } from "eventsource";
 import { afterAll, afterEach, beforeAll, describe, expect, it, vi } from "vitest";
+import { readCounts } from "../../core/launch/address.ts";
 import { stopSupervisor } from "../../core/launch/stop.ts";
 import type { Update } from "../../server/view.ts";
 import { bash, FIX, say, startWorld, turn, until, type World } from "../support/index.ts";
@@ -52,7 +53,7 @@ describe("a watch", () => {
     await ui.add(pull);
     expect((await ui.sees(pull, "needs_you")).repairs).toEqual({ used: 1, allowed: 5, usedUp: true });
     expect(await ui.add(pull)).toMatchObject([{ outcome: "watched" }]);
-    expect(await ui.api.watches.counts.query()).toMatchObject({ needsYou: 1, stale: 0 });
+    await expect.poll(() => readCounts(world.machine.agentDir)).toMatchObject({ needsYou: 1, stale: 0 });
 
     world.model.script = turn(bash(FIX), say("Fixed."));
     await ui.api.watches.restart.mutate({ ids: [id], note: "Look at value.txt" });
@@ -63,7 +64,7 @@ describe("a watch", () => {
     expect(detail).toMatchObject({ checksRequired: true, checks: [{ name: "test", state: "passing", counts: true }] });
     expect(detail.session?.path).toBe(pathsOf(world.machine, pull).session);
     const repairId = detail.timeline.findLast(({ repair }) => repair)?.repair?.id ?? "";
-    expect((await ui.api.watch.diff.query({ id, repairId })).text).toContain("-broken\n+ok");
+    expect(await ui.api.watch.diff.query({ id, repairId })).toContain("-broken\n+ok");
     const { entries } = await ui.api.watch.transcript.query({ id });
     const kinds = entries.map(({ kind }) => kind).filter((kind) => kind !== "note");
     expect(kinds).toEqual(["prompt", "reply", "prompt", "call", "result", "reply"]);
@@ -75,11 +76,13 @@ describe("a watch", () => {
     world.model.script = turn(bash(FIX), say("Fixed."));
     await ui.add(pull);
     const { id, allow } = await ui.sees(pull, "needs_you");
-    expect(allow).toBe(pull.headOid);
-    await expect(ui.api.watches.allow.mutate({ id, head: "0".repeat(40) })).rejects.toThrow("not this PR's head");
+    expect(allow?.head).toBe(pull.headOid);
+    const shown = { id, head: pull.headOid, grant: allow?.grant ?? "" };
+    await expect(ui.api.watches.allow.mutate({ ...shown, head: "0".repeat(40) })).rejects.toThrow("not this PR's head");
     expect(world.model.requests).toEqual([]);
-    await ui.api.watches.allow.mutate({ id, head: pull.headOid });
+    await ui.api.watches.allow.mutate(shown);
     await ui.sees(pull, "ready");
+    await expect(ui.api.watches.allow.mutate(shown)).rejects.toThrow("not this PR's head");
   });
 
   it("is taken over in a worktree, whose work outlives a removal until it is discarded", async () => {
@@ -139,16 +142,10 @@ describe("a watch", () => {
     renamed.mockRestore();
   });
 
-  it("leaves the list once 100 newer ones are done", async () => {
-    const repo = world.github.repo();
-    const pulls = Array.from({ length: 101 }, () => repo.open({}));
-    for (const pull of pulls) pull.end();
-    await ui.add(...pulls);
-    await until(async () => (await ui.api.watches.list.query()).rows.length === 100);
-    expect([await ui.row(pulls[0]), (await ui.row(pulls[100]))?.group]).toEqual([undefined, "done"]);
-  });
-
   it("pauses repairs when the provider refuses, tells of it, and resumes on request", async () => {
+    // The tests above can have used up this minute's requests.
+    await stopSupervisor(world.machine.agentDir);
+    ui = await Ui.launch(world.machine);
     const pull = await world.project();
     world.model.script = turn({ status: 401 });
     await ui.add(pull);
@@ -182,7 +179,7 @@ describe("the stream", () => {
     const texts = ({ updates }: { updates: Update[] }) =>
       updates
         .flatMap((update) => (update.type === "transcript" ? update.entries : []))
-        .map((it) => "body" in it && it.body?.text);
+        .map((it) => "body" in it && it.body);
     write(line("before"));
     const input = { transcript: { id, from: (await ui.api.watch.transcript.query({ id })).end } };
     write(line("one") + line("two").slice(0, 20));
@@ -210,4 +207,14 @@ describe("the header", () => {
     expect(problems).toEqual([expect.stringContaining("maxRepairs"), expect.stringContaining("notifyCommand failed")]);
     expect(problems.join()).not.toContain("hook-secret");
   });
+});
+
+// Last, since its readings use up the supervisor's requests for a minute.
+it("a done watch leaves the list once 100 newer ones are done", async () => {
+  const repo = world.github.repo();
+  const pulls = Array.from({ length: 101 }, () => repo.open({}));
+  for (const pull of pulls) pull.end();
+  await ui.add(...pulls);
+  await until(async () => (await ui.api.watches.list.query()).rows.length === 100);
+  expect([await ui.row(pulls[0]), (await ui.row(pulls[100]))?.group]).toEqual([undefined, "done"]);
 });

@@ -56,7 +56,7 @@ describe("launching", () => {
   });
 
   it("never signals a process that has a dead supervisor's pid, nor calls whoever has its port", async () => {
-    const first = await Ui.launch(machine);
+    const first = await Ui.launchWithoutPi(machine);
     await kill(first);
     const bystander = spawn("sleep", ["600"]);
     const calls: unknown[] = [];
@@ -68,7 +68,7 @@ describe("launching", () => {
       fs.writeFileSync(paths.address, JSON.stringify({ ...address, ...holder }));
       fs.symlinkSync(JSON.stringify({ ...holder, name: "the supervisor" }), join(paths.running, "99"));
       expect(await stopSupervisor(machine.agentDir)).toBe(false);
-      const second = await Ui.launch(machine);
+      const second = await Ui.launchWithoutPi(machine);
       expect(second.token).not.toBe(first.token);
       expect(await stopSupervisor(machine.agentDir)).toBe(true);
       expect([bystander.exitCode, bystander.signalCode, calls]).toEqual([null, null, []]);
@@ -98,6 +98,19 @@ describe("launching", () => {
     expect((await next.sees(pull, "ready")).repairs.used).toBe(1);
     expect((await Ui.launch(machine)).running.pid).toBe(next.running.pid);
     expect(processesWith(machine.agentDir)).toHaveLength(1);
+  });
+
+  it("hands its watches to a newer package although a notification hangs", async () => {
+    machine.configure({ notifyCommand: 'touch "$HOME/began"; sleep 600' });
+    const ui = await Ui.launchWithoutPi(machine, { isFast: true });
+    const [pull] = passing(1);
+    await ui.add(pull);
+    await until(() => fs.existsSync(join(machine.home, "began")));
+    machine.configure({});
+    const newer = copyPackage(join(machine.home, "node_modules/newer"), "99.0.0", ["bin", "core", "dist/ui", "server"]);
+    const launch = { agentDir: machine.agentDir, env: machine.env };
+    expect(await launchApart(machine, newer, launch)).toMatchObject({ how: "replaced" });
+    await Ui.of(machine).sees(pull, "ready");
   });
 
   it("says why the UI could not be built, and starts nothing", async () => {
@@ -146,7 +159,7 @@ describe("ending", () => {
   });
 
   it("mends its address file, and ends when its state is deleted", async () => {
-    const { running } = await Ui.launch(machine);
+    const { running } = await Ui.launchWithoutPi(machine);
     const paths = supervisorPaths(machine.agentDir);
     fs.writeFileSync(paths.address, "{");
     expect((await until(() => findSupervisor(machine.agentDir))).url).toBe(running.url);
@@ -157,13 +170,13 @@ describe("ending", () => {
   it("loads every record after kill -9 in the middle of writing them", async () => {
     const pulls = passing(300);
     for (const written of [10, 60, 120]) {
-      const ui = await Ui.launch(machine);
+      const ui = await Ui.launchWithoutPi(machine);
       const adding = ui.add(...pulls).catch(() => {});
       await until(() => watchIds(machine.agentDir).length >= written);
       await Promise.all([kill(ui), adding]);
     }
     const records = watchIds(machine.agentDir).flatMap((id) => readRecord(watchPaths(machine.agentDir, id)) ?? []);
-    const { header, rows } = await (await Ui.launch(machine)).api.watches.list.query();
+    const { header, rows } = await (await Ui.launchWithoutPi(machine)).api.watches.list.query();
     expect(header.problems).toEqual([]);
     expect(rows).toHaveLength(records.length);
     expect(rows.length).toBeGreaterThanOrEqual(119);
@@ -174,14 +187,14 @@ describe("ending", () => {
 describe("damage", () => {
   it("confines a damaged record or a half-written line to itself, reports it, and writes over neither", async () => {
     const [broken, torn] = passing(2);
-    await (await Ui.launch(machine)).add(broken, torn);
+    await (await Ui.launchWithoutPi(machine)).add(broken, torn);
     await stopSupervisor(machine.agentDir);
     const [{ record }, { events }] = [pathsOf(machine, broken), pathsOf(machine, torn)];
     const whole = fs.readFileSync(record, "utf8");
     fs.writeFileSync(record, whole.slice(0, 40));
     fs.appendFileSync(events, '\n{"at":1,"ki');
 
-    const ui = await Ui.launch(machine);
+    const ui = await Ui.launchWithoutPi(machine);
     expect((await ui.header()).problems).toEqual([expect.stringContaining(`${record} is damaged`)]);
     expect((await ui.add(broken, torn)).map(({ outcome }) => outcome)).toEqual(["refused", "restarted"]);
     await ui.sees(torn, "ready");
@@ -222,7 +235,7 @@ describe("damage", () => {
   });
 
   it("bounds a watch's log, and the timeline that is sent", async () => {
-    const ui = await Ui.launch(machine);
+    const ui = await Ui.launchWithoutPi(machine);
     const [pull] = passing(1);
     await ui.add(pull);
     const { events } = pathsOf(machine, pull);
@@ -242,7 +255,7 @@ describe("GitHub and the machine", () => {
     ["a rate limit", "rate_limit", () => void world.github.exhaust(5000)],
     ["an expired login", "login", () => void world.github.revoke()],
   ])("shows %s, never as ready, and carries on after it", async (_, kind, strike) => {
-    const ui = await Ui.launch(machine);
+    const ui = await Ui.launchWithoutPi(machine, { isFast: true });
     const pulls = passing(3);
     await ui.add(...pulls);
     const { readAt } = await ui.sees(pulls[2], "ready");
@@ -259,7 +272,7 @@ describe("GitHub and the machine", () => {
   });
 
   it("keeps its watches while it is suspended, and goes on when it wakes", async () => {
-    const ui = await Ui.launch(machine);
+    const ui = await Ui.launchWithoutPi(machine);
     const [pull] = passing(1);
     await ui.api.watches.add.mutate({ urls: [pull.url], options: { interval: 5 } });
     await ui.sees(pull, "ready");
@@ -275,7 +288,7 @@ describe("GitHub and the machine", () => {
   });
 
   it("refuses the 501st watch, and has room again after a removal", async () => {
-    const ui = await Ui.launch(machine);
+    const ui = await Ui.launchWithoutPi(machine);
     const pulls = passing(501);
     const added = await ui.add(...pulls);
     expect(added.filter(({ outcome }) => outcome === "added")).toHaveLength(500);

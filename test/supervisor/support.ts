@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { findSupervisor, type Running } from "../../core/launch/client.ts";
+import { launchSupervisor } from "../../core/launch/start.ts";
 import type { Row } from "../../server/view.ts";
 import { type Machine, type Pull, ROOT, until } from "../support/index.ts";
 import { idOf, launchOf, launchOn, pathsOf } from "../support/launch.ts";
@@ -18,6 +19,12 @@ export class Ui {
 
   static async launch(machine: Machine): Promise<Ui> {
     return new Ui(await launchOn(machine));
+  }
+
+  /** For a test with no repair, which then need not wait for Pi to start. */
+  static async launchWithoutPi(machine: Machine, { isFast = false } = {}): Promise<Ui> {
+    const NODE_OPTIONS = isFast ? `--require ${JSON.stringify(join(ROOT, "test/support/fast-clock.cjs"))}` : undefined;
+    return new Ui(await launchSupervisor({ agentDir: machine.agentDir, env: { ...machine.env, NODE_OPTIONS } }));
   }
 
   static of(machine: Machine): Ui {

@@ -19,7 +19,7 @@ describe("an entry", () => {
     ["an unknown type", '{"type":"hologram","message":7}', []],
     ["an unknown role", message({ role: "system", content: "rules" }), []],
     ["a line cut short", '{"type":"mess', [{ kind: "note", isError: true }]],
-    ["a compaction", '{"type":"compaction","summary":"So far"}', [{ kind: "note", body: { text: "So far" } }]],
+    ["a compaction", '{"type":"compaction","summary":"So far"}', [{ kind: "note", body: "So far" }]],
     [
       "a provider's error",
       message({ role: "assistant", content: [], stopReason: "error", errorMessage: "429" }),
@@ -35,7 +35,7 @@ describe("an entry", () => {
           { type: "toolCall", id: "c", name: "bash", arguments: { command: "a\nb" } },
         ],
       }),
-      [{ kind: "reply" }, { kind: "call", callId: "c", summary: "a b", input: { text: "a\nb" } }],
+      [{ kind: "reply" }, { kind: "call", callId: "c", summary: "a b", input: "a\nb" }],
     ],
     [
       "an edit's result, with colours and an image",
@@ -47,7 +47,7 @@ describe("an entry", () => {
         ],
         details: { diff: "+a" },
       }),
-      [{ kind: "result", output: { text: "red\n[image]" }, diff: { text: "+a" } }],
+      [{ kind: "result", output: "red\n[image]", diff: "+a" }],
     ],
   ])("reduces %s", (_, line, entries) => {
     expect(entriesOf(line, 0)).toMatchObject(entries);
@@ -60,19 +60,19 @@ describe("an entry", () => {
     ["rarer codes", "\x1b[38:5:1ma\x1b(B\x1b[m\x1b7\x1b[?25l\x1b[2 qb", "ab"],
     ["a mark that reverses text", "a\u202eb", "a<U+202E>b"],
   ])("shows %s as a terminal leaves it", (_, content, text) => {
-    expect(entriesOf(message({ role: "toolResult", content }), 0)).toMatchObject([{ output: { text } }]);
+    expect(entriesOf(message({ role: "toolResult", content }), 0)).toMatchObject([{ output: text }]);
   });
 
   it("shows a written file line by line", () => {
     const write = { type: "toolCall", name: "write", arguments: { path: "a.ts", content: 'a("b");\nc();' } };
     expect(entriesOf(message({ role: "assistant", content: [write] }), 0)).toMatchObject([
-      { summary: "a.ts", input: { text: 'path: a.ts\ncontent:\na("b");\nc();' } },
+      { summary: "a.ts", input: 'path: a.ts\ncontent:\na("b");\nc();' },
     ]);
   });
 
   it("keeps both ends of a long text", () => {
     const [entry] = entriesOf(prompt(`start${"x".repeat(1e6)}end`), 0);
-    expect(entry).toMatchObject({ body: { text: expect.stringMatching(/^start.*left out.*end$/s), omitted: 984_008 } });
+    expect(entry).toMatchObject({ body: expect.stringMatching(/^start.*984,008 characters left out.*end$/s) });
   });
 
   it("tolerates any JSON", () => {
@@ -107,7 +107,7 @@ describe("pages", () => {
   it("hold only the end of a 20 MB file", () => {
     writeFileSync(path, prompt("x".repeat(2000)).repeat(10_000) + prompt("last"));
     const { entries, start, end } = pageBefore(path);
-    expect(entries.at(-1)).toMatchObject({ body: { text: "last" } });
+    expect(entries.at(-1)).toMatchObject({ body: "last" });
     expect(end - start).toBeLessThan(300_000);
   });
 
@@ -122,12 +122,12 @@ describe("pages", () => {
     writeFileSync(path, prompt("first") + prompt("x".repeat(9 << 20)));
     const last = pageBefore(path);
     expect(last.entries).toMatchObject([{ text: "An entry of 9 MB is too large to show." }]);
-    expect(pageBefore(path, last.start).entries).toMatchObject([{ body: { text: "first" } }]);
+    expect(pageBefore(path, last.start).entries).toMatchObject([{ body: "first" }]);
   });
 
   it("are empty for a missing file, and start again in one that became shorter", () => {
     expect(pageBefore(join(folder, "none"))).toEqual({ entries: [], start: 0, end: 0 });
     writeFileSync(path, prompt("new"));
-    expect(pageFrom(path, 5000)).toMatchObject({ start: 0, entries: [{ body: { text: "new" } }] });
+    expect(pageFrom(path, 5000)).toMatchObject({ start: 0, entries: [{ body: "new" }] });
   });
 });

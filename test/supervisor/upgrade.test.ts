@@ -85,7 +85,7 @@ describe("what version 0.1.0 stored", () => {
     expect(timeline[3]?.repair).toMatchObject({ pushed: [{ oid: pulls.repaired.headOid }], files: ["value.txt"] });
     expect(timeline[5]?.verdict?.cleared).toBe(true);
     const diff = await ui.api.watch.diff.query({ id, repairId: timeline[3]?.repair?.id ?? "" });
-    expect(diff.text).toContain("-broken\n+ok");
+    expect(diff).toContain("-broken\n+ok");
     expect(JSON.stringify(await ui.api.watch.transcript.query({ id }))).toContain("I set it to ok.");
   });
 
@@ -103,7 +103,10 @@ describe("what version 0.1.0 stored", () => {
     await ui.api.watches.resumeStale.mutate();
     for (const pull of [pulls.repaired, pulls.allowed, pulls.rerun]) await ui.sees(pull, "ready");
     const row = await ui.sees(pulls.flagged, "needs_you");
-    expect(row).toMatchObject({ text: expect.stringContaining("test/value.test.js"), allow: pulls.flagged.headOid });
+    expect(row).toMatchObject({
+      text: expect.stringContaining("test/value.test.js"),
+      allow: { head: pulls.flagged.headOid },
+    });
     expect([world.model.turns, world.github.actions]).toEqual([[], []]);
   });
 
@@ -136,7 +139,7 @@ describe("what version 0.1.0 stored", () => {
     pulls.allowed.push({ "next.txt": "next\n" }, { by: "outsider" });
     fail(pulls.allowed);
     await ui.refresh(pulls.allowed);
-    await ui.sees(pulls.allowed, (row) => row.allow === pulls.allowed.headOid);
+    await ui.sees(pulls.allowed, (row) => row.allow?.head === pulls.allowed.headOid);
     expect(world.model.turns).toHaveLength(1);
   });
 

@@ -29,7 +29,7 @@ describe("identity", () => {
       pull.repo.rename("other/name");
       const again = await open(newWatches());
       expect(again.id).toBe(of().id);
-      await expect(again.add("follow", { merge: true }, {})).rejects.toThrow("by the user");
+      await expect(again.add({ by: "follow", options: { merge: true } })).rejects.toThrow("by the user");
     },
   );
 
@@ -82,7 +82,7 @@ describe("state", () => {
 
   it("gives a stopped PR that is added again only the options that come with it", async () => {
     const { of } = await watched({ merge: true });
-    [await of().stop(), await of().add("person", {}, {})];
+    [await of().stop(), await of().add({ by: "person", options: {} })];
     expect(of().options.merge).toBe(false);
   });
 
@@ -92,7 +92,7 @@ describe("state", () => {
     await of().stop();
     expect(await after(() => fail(pull))).toEqual({ group: "stopped", text: "Stopped · Required checks are failing" });
     expect(await after(() => pull.end())).toEqual({ group: "done", text: "PR is closed" });
-    await expect(of().add("follow", {}, {})).rejects.toThrow("by the user");
+    await expect(of().add({ by: "follow", options: {} })).rejects.toThrow("by the user");
     expect(await after(() => pull.reopen())).toMatchObject({
       group: "stopped",
       text: expect.stringMatching(/^Reopened/),

@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { repairsToday } from "../../core/watch/limits.ts";
 import { times } from "../status/wire.ts";
-import { actionsLog, BILLING_STOP, type Pull, type Rules, TIMEOUT } from "../support/index.ts";
-import { fail, MINUTE, pushes, rig } from "./rig.ts";
+import { actionsLog, BILLING_STOP, type Pull, type Rules, TIMEOUT, until } from "../support/index.ts";
+import { allow, fail, MINUTE, pushes, rig } from "./rig.ts";
 
 const conflict = (pull: Pull) => Object.assign(pull.override, { mergeable: "CONFLICTING" });
 const draft = (pull: Pull) => Object.assign(pull, { draft: true });
@@ -226,9 +226,10 @@ describe("bounds", () => {
     const self = rig();
     const pulls = times(4, () => self.pull.repo.open());
     let [running, most] = [0, 0];
+    const waitsForSlot = (pull: Pull) => self.of(pull).phase?.text.includes("a free slot");
     self.agent = async (pull) => {
       most = Math.max(most, ++running);
-      await new Promise((resolve) => setTimeout(resolve, 200));
+      await until(() => most > 1 && (self.turns.length > 2 || pulls.filter(waitsForSlot).length === 2));
       for (const other of pulls.filter((each) => self.turns.every((turn) => turn.pull !== each)).slice(1))
         other.check("test");
       running--;
@@ -363,7 +364,7 @@ describe("waiting", () => {
     const { pull, read, turns, of } = rig();
     fail(Object.assign(pull, { author: "visitor" }));
     await read();
-    await of().allow(pull.headOid);
+    await allow(of());
     await read();
     fail(pull);
     await read();

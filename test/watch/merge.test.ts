@@ -1,7 +1,8 @@
 import { describe, expect, it, vi } from "vitest";
+import { grantOf } from "../../core/watch/controls.ts";
 import { times } from "../status/wire.ts";
 import type { Pull } from "../support/index.ts";
-import { CODEX, fail, HOLDS, MINUTE, pushes, rig } from "./rig.ts";
+import { allow, CODEX, fail, HOLDS, MINUTE, pushes, rig } from "./rig.ts";
 
 describe("--merge", () => {
   function merging(given: (pull: Pull) => unknown = () => {}, rules = [{ checks: ["test"] }]) {
@@ -67,7 +68,7 @@ describe("--merge", () => {
     await read();
     const phase = await read(5 * MINUTE);
     expect([phase.text, merges()]).toEqual([expect.stringContaining("test/a.test.ts"), []]);
-    await of().allow(pull.headOid);
+    await allow(of());
     await read();
     expect(merges()).toHaveLength(1);
   });
@@ -105,13 +106,13 @@ describe("--merge", () => {
     ["a bot", (p) => p.react("EYES", CODEX), 30],
     ["a requested review", (p) => p.requestReview({ login: "teammate" }), 60],
   ])("names %s that never finishes, once, and merges after Allow", async (_name, given, minutes) => {
-    const { pull, read, pass, merges, told, of, restart } = merging(given);
+    const { read, pass, merges, told, of, restart } = merging(given);
     await read();
     await restart();
     expect((await read((minutes - 1) * MINUTE)).kind).toBe("waiting");
     await pass(4);
     expect(told).toMatchObject([{ reason: "overdue", text: expect.stringMatching(/@(chatgpt|teammate)/) }]);
-    await of().allow(pull.headOid);
+    await allow(of());
     await pass(3);
     expect(merges()).toHaveLength(1);
   });
@@ -144,7 +145,7 @@ describe("--merge", () => {
     );
     pull.repo.push("main");
     await pass(3);
-    await of().allow(pull.headOid);
+    await allow(of());
     await read();
     await read();
     HOLDS[name][0](pull);
@@ -152,7 +153,7 @@ describe("--merge", () => {
     expect([(await pass(5)).reason, merges(), told.length]).toEqual(["held", [], 1]);
 
     pull.repo.push("main");
-    await of().allow(pull.headOid);
+    await allow(of());
     const allowed = pull.headOid;
     await pass(3);
     // The bot says the same of the watch's own update.
@@ -163,11 +164,25 @@ describe("--merge", () => {
     expect(pull.headOid).not.toBe(allowed);
   });
 
+  it.each(["finding", "check"])("does not let Allow release a %s that the row did not show", async (name) => {
+    const { pull, pass, merges, of } = merging((p) => p.react("EYES", CODEX));
+    await pass(3);
+    const shown = grantOf(of().phase) as string;
+    // It has come since the last reading.
+    HOLDS[name][0](pull);
+    await of().allow(pull.headOid, shown);
+    expect([(await pass(5)).reason, merges()]).toEqual(["held", []]);
+    // The same click, from a tab that has not caught up.
+    await expect(of().allow(pull.headOid, shown)).rejects.toThrow(/Nothing was allowed.*Not merged/);
+    await pass(5);
+    expect(merges()).toEqual([]);
+  });
+
   it("does not let leave to change a PR release a later hold", async () => {
     const { self, pull, read, pass, merges, of } = merging((p) => fail(Object.assign(p, { author: "visitor" })));
     self.agent = () => pushes(pull, { flagged: ["a.test.ts"] });
     await read();
-    await of().allow(pull.headOid);
+    await allow(of());
     await read();
     pull.check("test");
     expect([(await pass(5)).reason, merges()]).toEqual(["held", []]);
@@ -216,7 +231,7 @@ describe("--merge", () => {
     await pass(4);
     pull.eject("manual");
     expect([(await pass(10)).reason, told]).toEqual(["dequeued", []]);
-    await of().allow(pull.headOid);
+    await allow(of());
     await pass(2);
     expect(github.did("enqueue")).toHaveLength(2);
   });
@@ -264,7 +279,7 @@ describe("GitHub's auto-merge", () => {
     pull.check("test");
     await pass(10);
     expect([pull.state, told]).toMatchObject(["OPEN", [{ text: expect.stringContaining("pay.test.js") }]]);
-    await of().allow(pull.headOid);
+    await allow(of());
     await read();
     expect(github.did("merge")).toMatchObject([{ method: "REBASE" }]);
   });

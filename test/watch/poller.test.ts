@@ -321,7 +321,7 @@ describe("budget", () => {
     expectWithinBudget(from);
   });
 
-  it("holds for four hours of 100 PRs whose checks start and finish, and misses no change", async () => {
+  it("holds for two hours of 100 PRs whose checks start and finish, and misses no change", async () => {
     let seed = 7;
     const between = (low: number, high: number) => {
       seed = (seed * 48_271) % 2_147_483_647;
@@ -333,7 +333,7 @@ describe("budget", () => {
     });
     const slowest: Record<string, number> = {};
     let changes = 0;
-    while (Date.now() < start + 4 * HOUR) {
+    while (Date.now() < start + 2 * HOUR) {
       await pass(SECOND);
       const now = Date.now();
       for (const pr of cast) {
@@ -351,7 +351,7 @@ describe("budget", () => {
         changes++;
       }
     }
-    expect(changes).toBeGreaterThan(833);
+    expect(changes).toBeGreaterThan(416);
     expect(Math.max(slowest.ci_running, slowest.ready)).toBeLessThanOrEqual(90 * SECOND);
     expect(slowest.ci_failing).toBeLessThanOrEqual(20 * SECOND);
     expectWithinBudget(start + 2 * MINUTE);

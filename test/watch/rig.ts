@@ -7,6 +7,7 @@ import { parsePrUrl } from "../../core/pr.ts";
 import { unreadable } from "../../core/readiness/classify.ts";
 import type { Outcome, Repairer, RepairJob } from "../../core/repair/repairer.ts";
 import { readMany } from "../../core/status/read.ts";
+import { grantOf } from "../../core/watch/controls.ts";
 import type { Phase } from "../../core/watch/phase.ts";
 import { Options } from "../../core/watch/record.ts";
 import { rerunFailed } from "../../core/watch/rerun.ts";
@@ -27,6 +28,9 @@ export const pushes = (pull: Pull, more: Partial<Outcome> = {}) => ({
 
 export const fail = (pull: Pull, error = "Error: expected 1, got 2", name = "test") =>
   pull.check(name, "FAILURE", { log: actionsLog("npm test", error) });
+
+/** Presses Allow on what the watch shows now. */
+export const allow = (watch: Watch) => watch.allow(watch.known?.facts?.head.oid ?? "", grantOf(watch.phase) ?? "");
 
 class Unpolled extends Watches {
   override pollerFor() {
@@ -103,7 +107,7 @@ export function rig({
         const [watch] = (await self.watches.open([parsePrUrl(of.url)], true)) as Watch[];
         opened.set(of, watch);
         if (isForeground) watch.startInForeground({ options: Options.parse(options) }, { byPerson: true });
-        else await watch.add("person", options, {});
+        else await watch.add({ by: "person", options });
       }
       wanted.clear();
       const all = [...opened.values()];

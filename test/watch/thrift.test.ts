@@ -3,7 +3,7 @@ import { describe, expect, it } from "vitest";
 import { listFlakes } from "../../core/checks/flakes.ts";
 import { times } from "../status/wire.ts";
 import { actionsLog, type Pull } from "../support/index.ts";
-import { fail, MINUTE, pushes, rig } from "./rig.ts";
+import { allow, fail, MINUTE, pushes, rig } from "./rig.ts";
 
 describe("branch updates", () => {
   it("go one at a time to PRs that are set to merge, which then merge with no second wait", async () => {
@@ -48,7 +48,7 @@ describe("branch updates", () => {
     const { pull, read, pass, of, watch } = rig();
     [Object.assign(pull, { author: "visitor" }).check("test"), pull.repo.push("main"), watch(pull, { merge: true })];
     await pass(3);
-    await of().allow(pull.headOid);
+    await allow(of());
     await read();
     [await read(), pull.check("test"), pull.repo.push("main")];
     expect((await read()).reason).toBe("updating");

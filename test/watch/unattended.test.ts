@@ -4,7 +4,7 @@ import { restingOf } from "../../core/watch/groups.ts";
 import { BILLING_STOP } from "../github/commit.ts";
 import { times } from "../status/wire.ts";
 import { actionsLog, type Pull } from "../support/index.ts";
-import { CODEX, fail, MINUTE, pushes, rig } from "./rig.ts";
+import { allow, CODEX, fail, MINUTE, pushes, rig } from "./rig.ts";
 
 const LOOSE = [{ checks: ["test"] }];
 const refuse = ({ github }: ReturnType<typeof rig>, mutation: string) => {
@@ -18,11 +18,16 @@ describe("a merge", () => {
   it("is held by what a turn did after Allow", async () => {
     const self = rig({ rules: LOOSE });
     const { pull, pass, of } = self;
-    [pull.check("test"), self.watch(pull, { merge: true }), await self.read()];
+    [
+      pull.check("test"),
+      pull.requestReview({ login: "teammate" }),
+      self.watch(pull, { merge: true }),
+      await self.read(),
+    ];
     self.agent = () => ({ flagged: ["pay.test.js"] });
-    [await of().allow(pull.headOid), await of().ask("Tidy up")];
+    [await allow(of()), await of().ask("Tidy up")];
     expect([(await pass(5)).reason, pull.state]).toEqual(["held", "OPEN"]);
-    [await of().allow(pull.headOid), await pass(1)];
+    [await allow(of()), await pass(1)];
     expect(pull.state).toBe("MERGED");
   });
 
@@ -32,6 +37,17 @@ describe("a merge", () => {
     of().store.count({ merges: [{ head: pull.headOid, at: Date.now() }] });
     [await restart(), await pass(4)];
     expect(pull.state).toBe("MERGED");
+  });
+
+  it.each([
+    [true, "ready", 1],
+    [undefined, "needs_you", 0],
+  ])("gets its update again only if a crash kept that from being answered (%s)", async (isUnanswered, kind, sent) => {
+    const { pull, read, pass, of, restart, github } = rig();
+    [pull.check("test"), await read(), pull.repo.push("main")];
+    of().store.count({ updates: [{ head: pull.headOid, at: Date.now(), why: "once", isUnanswered }] });
+    [await restart(), await pass(4), pull.check("test")];
+    expect([(await read()).kind, github.did("update-branch").length]).toEqual([kind, sent]);
   });
 
   it("is not owed to a PR that was made a draft while its auto-merge was off", async () => {

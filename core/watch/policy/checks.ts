@@ -175,7 +175,7 @@ export function onRequiredFailing(known: Known): Step | undefined {
 }
 
 /** "CodeRabbit" is the check of coderabbitai[bot], and "Cursor Bugbot" that of cursor[bot]. */
-function isReviewBots({ name, runId }: Check, { trustedBots }: Known["settings"]): boolean {
+function isByReviewBot({ name, runId }: Check, { trustedBots }: Known["settings"]): boolean {
   const [word] = /^[a-z]{4,}/.exec(name.toLowerCase()) ?? [];
   return !runId && word !== undefined && trustedBots.some((bot) => bot.toLowerCase().startsWith(word));
 }
@@ -195,7 +195,7 @@ export function onRunning({ facts, record, reading, settings, now }: Known): Ste
     return tell("missing_check", brief, "Look for a path or branch filter, a skip-ci message, or a renamed job.");
   }
   const counted = running.filter((check) => check.counts);
-  const awaitsOnlyBots = counted.length > 0 && counted.every((check) => isReviewBots(check, settings));
+  const awaitsOnlyBots = counted.length > 0 && counted.every((check) => isByReviewBot(check, settings));
   if (awaitsOnlyBots && now - at - conflictMs >= MISSING_MS) {
     const brief = `${namesOf(counted)} has not finished after 30 minutes.`;
     return tell("missing_check", brief, "Ask the bot to review again.");

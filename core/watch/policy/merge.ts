@@ -82,7 +82,7 @@ function onContext(known: Known): Step | undefined {
     const { retargets } = record.counts;
     const asked = retargets.findLast(({ base }) => base === facts.base.name);
     if (asked && now - asked.at < ACCEPTED_MS) return wait("settling", `Moving it to ${oneLine(parent.base)}`);
-    if (parent.state === "MERGED" && !asked && retargets.length < MAX_RETARGETS) {
+    if (parent.state === "MERGED" && (!asked || asked.isUnanswered) && retargets.length < MAX_RETARGETS) {
       return guard(known, { kind: "retarget", base: parent.base, parent: parent.number });
     }
     const brief = `Not merged: its base is the branch of #${parent.number}, which is ${parent.state.toLowerCase().replaceAll("_", " ")}.`;

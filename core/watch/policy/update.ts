@@ -29,11 +29,13 @@ export function awaitUpdate({ facts, record, now }: Known): Step | undefined {
 export function update(known: Known, why: Update["why"], wasQuiet?: boolean): Step {
   const { facts, record } = known;
   const { updates } = record.counts;
-  const asked = updates.find(({ head }) => head === facts.head.oid);
+  const awaiting = awaitUpdate(known);
+  if (awaiting) return awaiting;
+  const asked = updates.find(({ head, isUnanswered }) => head === facts.head.oid && !isUnanswered);
   if (asked) {
     const brief = `GitHub did not update the branch. ${asked.refused ?? "It accepted the request, but the head has not moved."}`;
     const advice = "Merge the base in yourself, or restart the watch.";
-    return awaitUpdate(known) ?? tell("update_failed", brief, advice, { about: asked.head });
+    return tell("update_failed", brief, advice, { about: asked.head });
   }
   if (updates.length >= MAX_UPDATES) {
     const brief = `The branch was updated ${MAX_UPDATES} times and is behind again.`;
