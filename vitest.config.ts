@@ -6,7 +6,8 @@ export default defineConfig({
     // Most files start real Pi, git and gh processes, which are slow on a busy machine.
     testTimeout: 180_000,
     hookTimeout: 180_000,
-    maxWorkers: 2,
+    // A file spends much of its time waiting for those processes.
+    maxWorkers: 4,
     retry: Number(process.env.TEST_RETRIES ?? 0),
   },
 });

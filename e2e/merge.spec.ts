@@ -14,15 +14,16 @@ test("Cancel takes back a pending Merge, a double click sends one, and the dialo
   const sent = ui.sent("watches.merge");
   const isGates = ({ query = "" }) => query.includes("isMergeQueueEnabled") && query.includes("opening:");
   let isChecking = false;
+  const cancelled = page.getByRole("status").filter({ hasText: "Cancelled." }).waitFor();
   const mend = github.fault((request) => {
     isChecking ||= isGates(request);
-    return isGates(request) && { delay: 1500 };
+    return isGates(request) && { until: cancelled };
   });
   await ui.confirm("Merge");
   await expect(ui.dialog).toContainText("Review threads are not checked");
   await expect.poll(() => isChecking).toBe(true);
   await ui.button("Cancel").click();
-  await expect(page.getByRole("status")).toContainText("Cancelled.");
+  await cancelled;
   mend();
   // A watch takes its controls in order, so this returns only after the merge has ended.
   await ui.reread(pull);

@@ -144,11 +144,11 @@ describe("a git URL", () => {
     expect(["zod", "next"].map((name) => existsSync(join(clone, "node_modules", name)))).toEqual([true, false]);
     expect(await repairsFromTheUi(machine)).toContain("Building the watch UI");
 
-    await machine.sh(source, `echo 'import "./gone.ts";' >> app/layout.tsx && git commit -qam Update`);
+    await machine.sh(source, "echo >> app/layout.tsx && git commit -qam Update");
     await machine.git(clone, "pull", "-q");
+    machine.write("bin/npm", "#!/bin/sh\necho 'npm error code ENOSPC' >&2; exit 1\n");
     const pi = await machine.pi();
-    pi.patience = 600_000;
-    expect(await pi.type("/merge-ready watch-ui")).toMatch(/could not be built.*gone\.ts/s);
+    expect(await pi.type("/merge-ready watch-ui")).toMatch(/could not be built.*ENOSPC/s);
     expect(await pi.type(`/merge-ready --url ${world.github.repo().open().url}`)).toContain("Ready to merge");
   });
 });
@@ -157,7 +157,8 @@ describe("a local folder", () => {
   it("lets Pi start without npm install and says so once, then works after it", async () => {
     const [machine, folder] = [newMachine(), await freshClone("my folder")];
     await machine.sh(machine.home, `pi install ${shellWord(folder)}`);
-    const pi = await machine.pi({ cwd: await world.clone(await world.project(), machine) });
+    const cwd = await world.clone(await world.project(), machine);
+    const pi = await machine.pi({ cwd });
     await pi.shown("npm install", "notify");
     expect((await pi.bash("echo still works")).text).toContain("still works");
     expect(pi.notices).toEqual([expect.stringContaining(folder)]);
@@ -165,7 +166,9 @@ describe("a local folder", () => {
     await pi.stop();
 
     await machine.sh(folder, "npm install --omit=dev --legacy-peer-deps");
-    expect(await repairsFromTheUi(machine)).toContain("Building the watch UI");
+    // Its page is built as a git install's is.
+    const next = await machine.pi({ cwd });
+    expect(await next.type("/merge-ready")).toMatch(/checks are failing/i);
   });
 });
 

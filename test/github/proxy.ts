@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
 import { createServer as createNetServer } from "node:net";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
@@ -101,6 +101,8 @@ export async function startProxy(github: GitHub) {
       NODE_EXTRA_CA_CERTS: caFile,
       SSL_CERT_FILE: caFile,
       GIT_SSL_CAINFO: caFile,
+      // Otherwise each git that connects reads all the system's certificates too.
+      GIT_SSL_CAPATH: dirname(caFile),
     },
     async stop() {
       for (const socket of sockets) socket.destroy();

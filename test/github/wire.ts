@@ -26,7 +26,7 @@ export type Outcome =
   | "reset"
   | "hang"
   | { status: number; body?: string | object; headers?: Record<string, string> }
-  | { delay: number }
+  | { until: Promise<unknown> }
   /** Edits the real JSON reply in place. */
   | { edit: (body: Json) => void };
 
@@ -102,8 +102,8 @@ async function misbehave(call: Call, signal?: AbortSignal | null): Promise<Respo
   if (outcome === "reset") {
     throw new TypeError("fetch failed", { cause: Object.assign(new Error("read ECONNRESET"), { code: "ECONNRESET" }) });
   }
-  if (outcome === "hang" || "delay" in outcome) {
-    await wait(outcome === "hang" ? Number.POSITIVE_INFINITY : outcome.delay, signal);
+  if (outcome === "hang" || "until" in outcome) {
+    await (outcome === "hang" ? wait(Number.POSITIVE_INFINITY, signal) : outcome.until);
     return answer(call);
   }
   if ("status" in outcome) {

@@ -130,14 +130,13 @@ describe("what the agent is told", () => {
     instruction = "Explain the change";
     expect(await repair.steer("Too early")).toBe(false);
     let heard: Promise<boolean> | undefined;
-    model.script = () => {
-      if (heard) return say("Here it is.");
-      heard = repair.steer("/briefly");
-      return bash("sleep 0.5");
+    model.script = ({ prompt }) => {
+      heard ??= repair.steer("/briefly");
+      return prompt.includes("/briefly") ? say("Here it is.") : bash("true");
     };
     expect(await repair.run(new AbortController().signal)).toMatchObject({ end: "finished", words: "Here it is." });
     expect([await heard, await repair.steer("Too late")]).toEqual([true, false]);
-    expect(model.requests.map(({ prompt }) => prompt)).toEqual([
+    expect(model.turns.map(({ prompt }) => prompt)).toEqual([
       expect.stringContaining("Explain the change"),
       expect.stringContaining("/briefly"),
     ]);
@@ -147,10 +146,9 @@ describe("what the agent is told", () => {
     const repair = await rig.prepare(await rig.world.project());
     if ("refused" in repair) throw new Error(repair.refused);
     let heard: Promise<boolean> | undefined;
-    rig.world.model.script = () => {
-      if (heard) return { status: 401 };
-      heard = repair.steer("Use the mock");
-      return bash("sleep 0.5");
+    rig.world.model.script = ({ prompt }) => {
+      heard ??= repair.steer("Use the mock");
+      return prompt.includes("Use the mock") ? { status: 401 } : bash("true");
     };
     expect(await repair.run(new AbortController().signal)).toMatchObject({ end: "provider_error" });
     expect(await heard).toBe(false);

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, test } from "vitest";
 import { startOf } from "../../core/lock.ts";
-import { readEvents } from "../../core/watch/store.ts";
+import { readEvents, readRecord } from "../../core/watch/store.ts";
 import {
   API_KEY,
   bash,
@@ -85,6 +85,21 @@ test("what the user edits during the turn is not pushed, and outlasts the agent'
   expect(await sh(`git gc -q --prune=now; git show ${copy}:mine.txt '${copy}:notes é.txt'`)).toBe("new\ndraft");
 });
 
+test("an edit that is saved during a command outlasts that command's git, and a merge with one is not undone", async () => {
+  const { pull, sh, watch } = await start({ conflict: true, baseFiles: { "mine.txt": "old\n" } });
+  // With these, `git add` dies on the file below.
+  await sh("git config core.autocrlf input; git config core.safecrlf true");
+  rig.world.model.script = turn(
+    bash("printf 'a\\r\\n' > built.txt; echo saved meanwhile > mine.txt; git checkout -- ."),
+    bash(`git merge merge-ready/${pull.number}/base; echo both > notes.txt`),
+    () => sh("echo new > mine.txt").then(() => bash("git commit -qam Merge; git push")),
+  );
+  await watch();
+  expect(await repairOf(pull)).toMatchObject({ pushed: [] });
+  expect(rig.results()[2]).toMatch(/a merge has taken in mine.txt.*Stop, and say so/);
+  expect(await sh(`git log --patch refs/merge-ready/${pull.number}/edits`)).toContain("+saved meanwhile");
+});
+
 test("a fork's conflict is resolved from the remote that has the base", async () => {
   const { pull, watch } = await start({ conflict: true, fork: true }, { autoCompactRepair: false });
   rig.world.model.script = turn(({ prompt }) =>
@@ -122,12 +137,13 @@ test.each([
   const go = `${cwd}.go`;
   const own = turn(bash(`until [ -e "${go}" ]; do sleep 0.1; done; ${command}`), say("Mine is done."));
   model.script = (request) => (request.prompt === "Mine" ? own : turn(bash(FIX)))(request);
-  // The user's turn begins while the repair is being prepared.
-  github.fault(({ kind }) => kind === "log" && { delay: 1500 });
+  // The user's turn begins while the failure is being read.
+  const begun = until(() => model.requests.length);
+  github.fault(({ kind }) => kind === "log" && { until: begun });
   await watch();
   await until(() => github.requests.some(({ path }) => path.endsWith("/logs")));
   await pi.request({ type: "prompt", message: "Mine" });
-  await new Promise((resolve) => setTimeout(resolve, 4000));
+  await until(() => readRecord(rig.paths(pull))?.phase?.reason === "slot", "the watch to wait for the agent");
   expect(model.requests).toHaveLength(1);
   machine.write(go, "");
   await (refusal ? pi.shown(refusal) : repairOf(pull));
