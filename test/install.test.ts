@@ -81,6 +81,14 @@ async function repairsFromTheUi(machine: Machine) {
   return JSON.stringify(pi.events);
 }
 
+/** Gives the path of the globally installed command, having read a PR with it. */
+async function expectCli(machine: Machine) {
+  const bin = join(machine.home, "global/bin/merge-ready");
+  const { code, stdout } = await machine.run(bin, ["status", world.github.repo().open({ draft: true }).url]);
+  expect([code, stdout]).toEqual([1, expect.stringContaining("still a draft")]);
+  return bin;
+}
+
 describe("the tarball", () => {
   it("carries the built UI, is under 5 MB, and has no install script, native code or path of this checkout", async () => {
     const paths = packed.files.map(({ path }) => path);
@@ -109,7 +117,7 @@ describe("the tarball", () => {
 it("serves from the installed tarball, and lands a PR with its counts kept after kill -9 in its repair", async () => {
   const machine = newMachine();
   await machine.sh(machine.home, `npm install -g ${shellWord(tarball)}`);
-  const bin = join(machine.home, "global/bin/merge-ready");
+  const bin = await expectCli(machine);
   const [first, second] = [await world.project(), await world.project()];
   // Auto-merge lands them with no quiet minutes to sit out.
   const add = async (pull: typeof first) => {
@@ -143,6 +151,8 @@ describe("a git URL", () => {
     const clone = join(machine.agentDir, "git/git.example.com/acme/pi-merge-ready");
     expect(["zod", "next"].map((name) => existsSync(join(clone, "node_modules", name)))).toEqual([true, false]);
     expect(await repairsFromTheUi(machine)).toContain("Building the watch UI");
+    await machine.sh(machine.home, `npm install -g ${shellWord(clone)}`);
+    await expectCli(machine);
 
     await machine.sh(source, "echo >> app/layout.tsx && git commit -qam Update");
     await machine.git(clone, "pull", "-q");
@@ -169,18 +179,5 @@ describe("a local folder", () => {
     // Its page is built as a git install's is.
     const next = await machine.pi({ cwd });
     expect(await next.type("/merge-ready")).toMatch(/checks are failing/i);
-  });
-});
-
-describe("npm install -g", () => {
-  it.each([
-    ["the tarball", async () => shellWord(tarball)],
-    ["a git URL", async () => `--install-links ${shellWord(`git+file://${await freshClone("cli-source")}`)}`],
-  ])("of %s gives the CLI", async (_name, source) => {
-    const machine = newMachine();
-    await machine.sh(machine.home, `npm install -g ${await source()}`);
-    const pull = world.github.repo().open({ draft: true });
-    const { code, stdout } = await machine.run(join(machine.home, "global/bin/merge-ready"), ["status", pull.url]);
-    expect([code, stdout]).toEqual([1, expect.stringContaining("still a draft")]);
   });
 });

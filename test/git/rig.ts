@@ -21,6 +21,9 @@ export interface OpenOptions {
   signal?: AbortSignal;
 }
 
+/** A client for a test's own reads, which spares gh the question for its token. */
+export const reader = ({ github }: World) => new GitHub({ env: { GH_TOKEN: github.token() }, fetch: github.fetch });
+
 /** One world for a file, and workspaces in it with real git. A shell stands where the agent would be. */
 export function useWorkspaces() {
   // A watch's folder keeps its name when the repository is renamed.
@@ -36,7 +39,7 @@ export function useWorkspaces() {
     },
     async facts(pull: Pull) {
       await rig.world.github.idle();
-      const { facts, status } = await readStatus(rig.client(), parsePrUrl(pull.url));
+      const { facts, status } = await readStatus(reader(rig.world), parsePrUrl(pull.url));
       if (!facts) throw new Error(JSON.stringify(status));
       return facts;
     },

@@ -9,6 +9,7 @@ import { extensionEntry, type Launcher } from "../../core/repair/launcher.ts";
 import type { RepairJob } from "../../core/repair/repairer.ts";
 import { Settings } from "../../core/settings.ts";
 import { readStatus } from "../../core/status/read.ts";
+import { reader } from "../git/rig.ts";
 import { PI_LINE, PROVIDER, type Pull, piCommand, startWorld, type World } from "../support/index.ts";
 import type { MachineOptions } from "../support/machine.ts";
 
@@ -40,7 +41,7 @@ export function useRig(options: MachineOptions = {}) {
     },
     async read(pull: Pull) {
       await rig.world.github.idle();
-      const { facts, status } = await readStatus(rig.client(), parsePrUrl(pull.url));
+      const { facts, status } = await readStatus(reader(rig.world), parsePrUrl(pull.url));
       if (!facts) throw new Error(JSON.stringify(status));
       return { facts, status };
     },

@@ -131,6 +131,11 @@ describe("what version 0.1.0 stored", () => {
   });
 
   it("repairs the outsider's head that was allowed, and asks again for the next", async () => {
+    // The tests above can have used up this minute's requests.
+    await stopSupervisor(world.machine.agentDir);
+    ui = await Ui.launch(world.machine);
+    await ui.api.watches.restart.mutate({ ids: [idOf(pulls.allowed)] });
+    await ui.sees(pulls.allowed, "ready");
     world.reset();
     world.model.script = turn(say("I see no cause."));
     fail(pulls.allowed);
