@@ -9,7 +9,7 @@ export default defineConfig({
   // Each test starts a supervisor, and many start Pi, which is slow on a busy machine.
   timeout: 180_000,
   expect: { timeout: 60_000 },
-  workers: 3,
+  workers: 2,
   // The demo plays at a person's pace, so it starts first, and the other tests run meanwhile.
   projects: [{ testMatch: "start.spec.ts" }, { testIgnore: "start.spec.ts" }],
   retries: Number(process.env.TEST_RETRIES ?? 0),

@@ -13,7 +13,7 @@ export default defineConfig({
     testTimeout: 180_000,
     hookTimeout: 180_000,
     // A file spends much of its time waiting for those processes.
-    maxWorkers: 4,
+    maxWorkers: 3,
     retry: Number(process.env.TEST_RETRIES ?? 0),
   },
 });

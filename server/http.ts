@@ -4,6 +4,7 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import { createRequire } from "node:module";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Guard } from "./guard.ts";
 
 type Handler = (request: IncomingMessage, response: ServerResponse) => Promise<void>;
@@ -24,13 +25,15 @@ export async function loadUi(dir: string): Promise<Handler> {
 }
 
 /** Binds loopback, on `preferred` if that is free. */
-export async function listen(preferred = 0): Promise<{ server: Server; port: number }> {
+export async function listen(preferred = 0, tries = 10): Promise<{ server: Server; port: number }> {
   const server = createServer({ requestTimeout: 30_000 });
   try {
     await once(server.listen(preferred, "127.0.0.1"), "listening");
   } catch (error) {
     if (!preferred) throw error;
-    return listen();
+    // A supervisor that has just ended can keep its port a moment longer than its lock.
+    await sleep(50);
+    return tries > 1 ? listen(preferred, tries - 1) : listen();
   }
   return { server, port: (server.address() as AddressInfo).port };
 }

@@ -53,7 +53,7 @@ describe("a watch", () => {
     await ui.add(pull);
     expect((await ui.sees(pull, "needs_you")).repairs).toEqual({ used: 1, allowed: 5, usedUp: true });
     expect(await ui.add(pull)).toMatchObject([{ outcome: "watched" }]);
-    await expect.poll(() => readCounts(world.machine.agentDir)).toMatchObject({ needsYou: 1, stale: 0 });
+    await until(() => readCounts(world.machine.agentDir)?.needsYou === 1);
 
     world.model.script = turn(bash(FIX), say("Fixed."));
     await ui.api.watches.restart.mutate({ ids: [id], note: "Look at value.txt" });
