@@ -12,6 +12,8 @@ export function briefClient(env: Env): GitHub {
     (module as { flushCompileCache?(): void }).flushCompileCache?.();
     // Node would spend 50 ms optimizing undici's WebAssembly parser, and wait for that at exit.
     setFlagsFromString("--no-wasm-dynamic-tiering --no-wasm-tier-up");
+    // What is left to compile is then compiled before the reply comes, rather than after it.
+    setFlagsFromString("--no-lazy");
   }
   return new GitHub({ env });
 }
