@@ -58,6 +58,8 @@ function stream(response: ServerResponse, id: string, model: string, text = "", 
 /** An OpenAI-compatible server on loopback, whose replies come from `script`. */
 export class Model {
   script: Script = turn();
+  /** Awaited before a compaction is answered. */
+  onCompaction?: () => Promise<unknown>;
   readonly requests: ModelRequest[] = [];
   private replies = 0;
   private readonly server = createServer((incoming, response) => {
@@ -96,6 +98,7 @@ export class Model {
 
   reset(): void {
     this.script = turn();
+    this.onCompaction = undefined;
     this.requests.length = 0;
   }
 
@@ -107,6 +110,7 @@ export class Model {
   private async answer(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const request = await read(incoming);
     this.requests.push(request);
+    if (!request.tools.length) await this.onCompaction?.();
     const reply = await (builtIn(request) ?? this.script)(request);
     if (reply === "hang") return;
     if ("status" in reply) {

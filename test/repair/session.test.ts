@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { afterEach, expect, test } from "vitest";
+import { afterEach, expect, onTestFinished, test } from "vitest";
 import { startOf } from "../../core/lock.ts";
 import { readEvents, readRecord } from "../../core/watch/store.ts";
 import {
@@ -83,6 +83,23 @@ test("what the user edits during the turn is not pushed, and outlasts the agent'
   expect(told).toEqual([expect.stringContaining("You edited mine.txt, notes é.txt during")]);
   const copy = /commit (\w+) has a copy/.exec(told[0])?.[1];
   expect(await sh(`git gc -q --prune=now; git show ${copy}:mine.txt '${copy}:notes é.txt'`)).toBe("new\ndraft");
+});
+
+test("what the user edits while Pi compacts in the middle of the turn is not pushed", async () => {
+  const { machine, model } = rig.world;
+  const [file, settings] = [".pi/agent/settings.json", machine.read(".pi/agent/settings.json")];
+  onTestFinished(() => void machine.write(file, settings));
+  machine.write(file, { ...JSON.parse(settings), compaction: { keepRecentTokens: 1, reserveTokens: 199_500 } });
+  const { pull, sh, watch } = await start({ baseFiles: { "mine.txt": "old\n" } }, { autoCompactRepair: false });
+  let edited: Promise<unknown> | undefined;
+  const edit = () => (edited ??= sh("echo private > mine.txt"));
+  // Old Pi compacts only after a turn, so there the edit comes with the next request.
+  const replies = [() => bash("echo ok > value.txt"), () => edit().then(() => bash("git commit -qam Fix; git push"))];
+  model.script = () => replies.shift()?.() ?? say("Done.");
+  model.onCompaction = edit;
+  await watch();
+  expect(await repairOf(pull)).toMatchObject({ pushed: [] });
+  expect(pi.notices.join("\n")).toContain("You edited mine.txt");
 });
 
 test("an edit that is saved during a command outlasts that command's git, and a merge with one is not undone", async () => {
