@@ -140,8 +140,10 @@ function cutsShort(run: string[]): boolean {
   const lines = run.flatMap((line) => line.replace(COMMENT, "").trim() || []);
   const opens = lines.findIndex((line) => OPENS_FUNCTION.test(line));
   // What follows the start of a function is that function's own.
-  const leaves = lines.slice(0, opens < 0 ? undefined : opens).some((line) => LEAVES.test(line));
-  return leaves || WRAPS.test(lines.at(-1) ?? "") || OPENS_COMMENT.test(lines.join(" "));
+  const leaves = lines.slice(0, opens < 0 ? undefined : opens + 1).some((line) => LEAVES.test(line));
+  // A short run can be one statement over several lines.
+  const statement = lines.length <= 3 ? lines.join(" ") : "";
+  return leaves || WRAPS.test(lines.at(-1) ?? "") || [LEAVES, WRAPS, OPENS_COMMENT].some((it) => it.test(statement));
 }
 
 /** A new test often needs one more name in an import, or a comma after the last row of a table. */
