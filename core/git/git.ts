@@ -110,9 +110,10 @@ export class Git {
     return this.with(OWN_IDENTITY).run("commit-tree", "--no-gpg-sign", ...flags, "-m", message, tree);
   }
 
-  /** Edited, staged and untracked paths, whatever the user's settings hide. Untracked files in a submodule are left out. */
+  /** Edited, staged and untracked paths, whatever the user's settings hide. */
   async changes(untracked: "no" | "normal" | "all" = "normal"): Promise<string[]> {
-    const flags = ["--no-renames", "--ignore-submodules=untracked", `--untracked-files=${untracked}`];
+    const ignored = untracked === "no" ? "untracked" : "none";
+    const flags = ["--no-renames", `--ignore-submodules=${ignored}`, `--untracked-files=${untracked}`];
     const entries = await this.list("status", "--porcelain", "-z", ...flags);
     return entries.map((entry) => entry.slice(3));
   }

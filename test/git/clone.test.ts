@@ -188,9 +188,14 @@ describe("nothing is lost", () => {
   });
 
   test.each([
-    ["edits", "echo mine > lib.txt"],
-    ["commits", "echo mine > lib.txt; git commit -qam Mine"],
-  ])("%s in a submodule that git is told to ignore are saved, and keep the clone", async (kind, script) => {
+    ["edits", "echo mine > lib.txt", [/saved\/.*lib$/]],
+    // The commit also moves the submodule, which is an edit of the clone's.
+    [
+      "commits",
+      "echo mine > lib.txt; git commit -qam Mine",
+      [/saved\/.*lib$/, /uncommitted edits.*saved\/.*worktree$/],
+    ],
+  ])("%s in a submodule that git is told to ignore are saved, and keep the clone", async (kind, script, reports) => {
     const library = rig.world.github.repo(`acme/${kind}`, { files: { "lib.txt": "shared\n" } });
     const gitmodules = `[submodule "lib"]\npath = lib\nurl = ${library.url}.git\nignore = all\n`;
     const { pull, paths, env, sh } = await made({
@@ -202,10 +207,11 @@ describe("nothing is lost", () => {
     pull.push({ lib: { submodule: library.push("main", { "lib.txt": "newer\n" }).oid } });
     await rig.open(pull, { settings: { setupCommand: "echo built | tee lib/out >> lib/lib.txt" } });
     await rig.open(pull);
-    expect(rig.reports[0]).toMatch(/saved\/.*lib$/);
-    const branch = /saved\/\S+/.exec(rig.reports[0] ?? "")?.[0];
-    expect(await sh(`cd lib; git show ${branch}:lib.txt; cat lib.txt out`)).toBe("mine\nnewer\nbuilt");
-    expect((await heldWork(paths, env))?.text).toMatch(new RegExp(`^\\d unpushed commits? \\(see ${branch}`));
+    expect(rig.reports).toEqual(reports.map((report) => expect.stringMatching(report)));
+    const branches = rig.reports.map((report) => /saved\/\S+/.exec(report)?.[0]);
+    expect(await sh(`cd lib; git show ${branches[0]}:lib.txt; cat lib.txt out`)).toBe("mine\nnewer\nbuilt");
+    const commits = kind === "edits" ? "1 unpushed commit" : "2 unpushed commits";
+    expect((await heldWork(paths, env))?.text).toBe(`${commits} (see ${branches.join(", ")})`);
   });
 
   test("what a set-up made before it was stopped is never saved", async () => {

@@ -54,6 +54,7 @@ describe("a watch", () => {
     expect((await ui.sees(pull, "needs_you")).repairs).toEqual({ used: 1, allowed: 5, usedUp: true });
     expect(await ui.add(pull)).toMatchObject([{ outcome: "watched" }]);
     await until(() => readCounts(world.machine.agentDir)?.needsYou === 1);
+    expect(readCounts(world.machine.agentDir)).toMatchObject({ needsYou: 1, stale: 0 });
 
     world.model.script = turn(bash(FIX), say("Fixed."));
     await ui.api.watches.restart.mutate({ ids: [id], note: "Look at value.txt" });
